@@ -10,7 +10,7 @@ from enum import Enum
 from benchmarks.peers.tofu import Tofu
 from benchmarks.peers.tools import Gcloud, Slicefleet, our_poll_interval
 from benchmarks.peers.trial import FIRST_SLICES, Result, Tool, Trial, pool_names, slices_of
-from pulumi_slicefleet.changes.diff import value_at
+from pulumi_slicefleet.plain_data import value_at
 from tests.live.rig.fleet import Fleet
 
 _ALIKE = (

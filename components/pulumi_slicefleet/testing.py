@@ -20,6 +20,7 @@ from pulumi.runtime import mocks, rpc, settings
 from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.stack import run_pulumi_func
 
+from pulumi_slicefleet.changes.table import STACK
 from pulumi_slicefleet.observe.model import EmptyReader, FleetReader
 from pulumi_slicefleet.program.memory import NOTE_TYPE
 from pulumi_slicefleet.program.run import deploy
@@ -29,7 +30,6 @@ from pulumi_slicefleet.stackfile.project import NAMESPACE, find_project, read_li
 UNKNOWN = "<unknown>"
 """Stands for a value that only the cloud can give."""
 
-_STACK = "pulumi:pulumi:Stack"
 _SILENT = logging.Logger("slicefleet.testing", logging.CRITICAL)
 
 
@@ -153,8 +153,8 @@ class _Recorder(mocks.MockMonitor):
 
     def make_urn(self, parent: str, type_: str, name: str) -> str:
         """The engine's form, in which every ancestor's type counts."""
-        ancestors = parent.split("::")[2] if parent else _STACK
-        lineage = type_ if ancestors == _STACK else f"{ancestors}${type_}"
+        ancestors = parent.split("::")[2] if parent else STACK
+        lineage = type_ if ancestors == STACK else f"{ancestors}${type_}"
         return f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{lineage}::{name}"
 
     def RegisterResource(self, request: Any) -> Any:  # noqa: N802 (gRPC's name)
@@ -162,7 +162,7 @@ class _Recorder(mocks.MockMonitor):
         if urn in self._urns:
             raise AssertionError(f"Two resources have the URN {urn}.")
         self._urns.add(urn)
-        if request.type not in (_STACK, NOTE_TYPE):
+        if request.type not in (STACK, NOTE_TYPE):
             self.recorded.append(_recorded(urn, request))
         # As in a preview: inputs come back, and whatever else the cloud would say is unknown.
         return resource_pb2.RegisterResourceResponse(urn=urn, object=request.object)

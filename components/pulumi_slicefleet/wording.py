@@ -22,6 +22,10 @@ def quoted(value: object, most: int = 60) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
+def or_unset(value: object) -> object:
+    return "unset" if value in (None, "") else value
+
+
 def closest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` is probably a misspelling of."""
 

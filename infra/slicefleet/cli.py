@@ -1,7 +1,6 @@
 """The command table, and the one place where failures become messages and exit codes."""
 
 import contextlib
-import gc
 import pkgutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +9,7 @@ from typing import Annotated
 import typer
 
 from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.garbage import collect_seldom
 from slicefleet.terminal import print_json, say, warn
 
 # Named rather than imported, so that each command pays only for its own imports.
@@ -27,7 +27,6 @@ COMMANDS = {
     "sandbox": "slicefleet.sandbox.command:app",
     "schema": "slicefleet.scaffold.command:schema",
 }
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def _show_version(wanted: bool) -> None:
@@ -96,8 +95,5 @@ def run(args: Sequence[str]) -> int:
 
 
 def main() -> None:
-    # Imports make many objects and no garbage; searching them, now or at exit, is time lost.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    exit_code = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(exit_code)
+    collect_seldom()
+    sys.exit(run(sys.argv[1:]))

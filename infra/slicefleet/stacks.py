@@ -10,6 +10,7 @@ from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.stackfile.config import StackConfig, read_config
 from pulumi_slicefleet.stackfile.project import (
+    EXTENSIONS,
     PulumiProject,
     find_project,
     read_limited,
@@ -49,7 +50,7 @@ def load_stack(argument: str) -> Stack:
 
 
 def _find(argument: str) -> Path:
-    looks_like_path = os.sep in argument or argument.endswith((".yaml", ".yml", ".json"))
+    looks_like_path = os.sep in argument or argument.endswith(EXTENSIONS)
     if looks_like_path:
         return Path(argument)
     project = find_project(Path.cwd())

@@ -5,8 +5,8 @@ import copy
 import pytest
 
 from pulumi_slicefleet.changes import table
-from pulumi_slicefleet.changes.diff import value_at
 from pulumi_slicefleet.changes.table import Effect
+from pulumi_slicefleet.plain_data import value_at
 from tests.live.rig import gcp_plugin
 from tests.live.rig.diffs import Providers
 

@@ -6,6 +6,7 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
+from pulumi_slicefleet.plain_data import merge
 from pulumi_slicefleet.sizing.machines import Resources
 from pulumi_slicefleet.spec.addons import KUBERNETES_REGISTRY, ChartSpec
 
@@ -50,12 +51,3 @@ def released_image(project: str, spec: ChartSpec) -> dict[str, str]:
 
 def guaranteed(resources: Resources) -> dict[str, dict[str, str]]:
     return {"requests": resources.quantities(), "limits": resources.quantities()}
-
-
-def merge(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:
-    """As Helm merges values: mappings key by key, anything else whole."""
-    merged = dict(ours)
-    for key, value in theirs.items():
-        both_mappings = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = merge(merged[key], value) if both_mappings else value
-    return merged

@@ -4,7 +4,7 @@ import pulumi
 import pulumi_kubernetes as k8s
 
 from pulumi_slicefleet.addons.coredns_pod import COREFILE, NAME, OWN_LABELS, pod_template
-from pulumi_slicefleet.addons.options import FORCE, cpu_nodes, in_cluster
+from pulumi_slicefleet.addons.options import FORCE, cpu_nodes, in_cluster, patching
 from pulumi_slicefleet.cloud.cluster import AnyCluster
 from pulumi_slicefleet.sizing.dns import dns_replicas, dns_resources
 from pulumi_slicefleet.spec.addons import DnsSpec
@@ -106,7 +106,6 @@ class CoreDns(pulumi.ComponentResource):
     ) -> "k8s.apps.v1.DeploymentPatch":
         """Deleting a patch restores nothing, so each direction has patches of its own."""
         options = pulumi.ResourceOptions(
-            retain_on_delete=True,
             # Once it runs again, its size is the autoscaler's business.
             ignore_changes=["spec"] if replicas else None,
         )
@@ -118,5 +117,5 @@ class CoreDns(pulumi.ComponentResource):
                 "annotations": FORCE,
             },
             spec={"replicas": replicas},
-            opts=pulumi.ResourceOptions.merge(in_cluster(self._cluster, self, after), options),
+            opts=patching(self._cluster, self, after).merge(options),
         )

@@ -16,9 +16,8 @@ from pulumi_slicefleet.sizing.controllers import controller_size
 from pulumi_slicefleet.spec import names
 from pulumi_slicefleet.spec.addons import KueueSpec
 from pulumi_slicefleet.spec.adopted import AdoptedSpec, flavor_of
+from pulumi_slicefleet.spec.job_labels import KUEUE_API
 from pulumi_slicefleet.spec.shapes import Shape
-
-_API = "kueue.x-k8s.io/v1beta2"
 
 
 class Kueue(pulumi.ComponentResource):
@@ -70,7 +69,7 @@ class Kueue(pulumi.ComponentResource):
         if names.CLUSTER_QUEUE in found:
             self.cluster_queue = k8s.apiextensions.CustomResourcePatch(
                 f"{name}-{names.CLUSTER_QUEUE}",
-                api_version=_API,
+                api_version=KUEUE_API,
                 kind="ClusterQueue",
                 metadata={"name": names.CLUSTER_QUEUE, "annotations": FORCE},
                 spec={"resourceGroups": groups},
@@ -109,7 +108,7 @@ class Kueue(pulumi.ComponentResource):
     ) -> "k8s.apiextensions.CustomResource":
         return k8s.apiextensions.CustomResource(
             f"{self._prefix}-{name}",
-            api_version=_API,
+            api_version=KUEUE_API,
             kind=kind,
             metadata={"name": name, **({"namespace": namespace} if namespace else {})},
             spec=spec,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pulumi_slicefleet.changes.table import Effect, rule_at
+from pulumi_slicefleet.plain_data import value_at
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,6 @@ def compare(
 
 def worst(effects: Iterable[Effect]) -> Effect:
     return max(effects, key=lambda effect: effect.severity)
-
-
-def value_at(inputs: Any, path: str) -> Any:
-    for name in path.split("."):
-        inputs = inputs.get(name) if isinstance(inputs, Mapping) else None
-    return inputs
 
 
 def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:

@@ -11,6 +11,7 @@ from pulumi_slicefleet.observe.model import ClusterSettings, LiveCluster, LivePo
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.pools import Pool, PoolSettings
 from pulumi_slicefleet.spec.site import pool_index
+from pulumi_slicefleet.wording import or_unset
 
 # Each setting: the input that carries it, and the field of the group's spec that sets it.
 _POOL_INPUTS = {
@@ -48,8 +49,7 @@ class Difference:
     """For a slice, the input that carries it."""
 
     def __str__(self) -> str:
-        old, new = ("unset" if side in (None, "") else side for side in (self.old, self.new))
-        return f"{self.key}: {old} -> {new}"
+        return f"{self.key}: {or_unset(self.old)} -> {or_unset(self.new)}"
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,9 @@ ACCOUNT = "gcp:serviceaccount/account:Account"
 PROJECT_ROLE = "gcp:projects/iAMMember:IAMMember"
 CLUSTER = "gcp:container/cluster:Cluster"
 POOL = "gcp:container/nodePool:NodePool"
+SERVICE = "gcp:projects/service:Service"
+RELEASE = "kubernetes:helm.sh/v3:Release"
+STACK = "pulumi:pulumi:Stack"
 
 
 class Effect(StrEnum):
@@ -142,7 +145,7 @@ RULES: Mapping[str, tuple[Rule, ...]] = {
         Rule("folderId", Effect.UPDATE, "project.folder"),
         Rule("billingAccount", Effect.UPDATE, "project.billingAccount"),
     ),
-    "gcp:projects/service:Service": (*_IN_PROJECT, *replacing("service")),
+    SERVICE: (*_IN_PROJECT, *replacing("service")),
     "gcp:serviceaccount/iAMMember:IAMMember": replacing("serviceAccountId", "role", "member"),
     "gcp:billing/budget:Budget": (
         *replacing("billingAccount", key="project.billingAccount"),
@@ -171,7 +174,7 @@ RULES: Mapping[str, tuple[Rule, ...]] = {
     "gcp:monitoring/notificationChannel:NotificationChannel": _IN_PROJECT,
     "gcp:monitoring/dashboard:Dashboard": _IN_PROJECT,
     "pulumi:providers:kubernetes": replacing("clusterIdentifier"),
-    "kubernetes:helm.sh/v3:Release": replacing("name", "namespace"),
+    RELEASE: replacing("name", "namespace"),
     "kubernetes:scheduling.k8s.io/v1:PriorityClass": (
         *replacing("metadata.name"),
         Rule("value", Effect.IMPOSSIBLE),

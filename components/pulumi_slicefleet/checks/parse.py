@@ -11,7 +11,7 @@ from pulumi_slicefleet.checks.explain import explain, keys_below, meant_key
 from pulumi_slicefleet.findings import Finding, Key
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.stackfile.config import is_ours, short_key
-from pulumi_slicefleet.stackfile.document import MAX_DEPTH
+from pulumi_slicefleet.stackfile.document import DEPTH_RULE, MAX_DEPTH
 from pulumi_slicefleet.stackfile.project import NAMESPACE
 from pulumi_slicefleet.wording import closest
 
@@ -86,8 +86,7 @@ def _is_too_deep(value: Any) -> bool:
 
 
 def _too_deep(key: str) -> Finding:
-    message = f"A stack may nest {MAX_DEPTH} levels deep."
-    return Finding("error", "too-deep", (key,), message, "Flatten it.")
+    return Finding("error", "too-deep", (key,), DEPTH_RULE, "Flatten it.")
 
 
 def _drop(data: dict[str, Any], refused: Iterable[Finding]) -> set[Key]:

@@ -1,20 +1,22 @@
 """Adopted clusters and pools have none of our labels. This reads them as if they had."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
-from pulumi_slicefleet.observe.model import FleetReader, LiveCluster, LiveJob, Readiness
+from pulumi_slicefleet.observe.forwarding import ForwardingReader
+from pulumi_slicefleet.observe.model import FleetReader, LiveCluster
 from pulumi_slicefleet.spec.adopted import AdoptedSpec
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.stackfile.project import NAMESPACE
 
 
-class ClaimingReader:
+class ClaimingReader(ForwardingReader):
     """Another reader's answers, with what the record names as the fleet's own."""
 
     def __init__(self, reader: FleetReader, adopted: AdoptedSpec) -> None:
-        self._reader, self._adopted = reader, adopted
+        super().__init__(reader)
+        self._adopted = adopted
 
     def cluster(self, site: Site) -> LiveCluster | None:
         live = self._reader.cluster(site)
@@ -27,15 +29,6 @@ class ClaimingReader:
             if name in live.pools and live.pools[name].fleet is None
         }
         return replace(live, fleet=site.name, pools={**live.pools, **claimed}, is_adopted=True)
-
-    def jobs(self, site: Site) -> Sequence[LiveJob]:
-        return self._reader.jobs(site)
-
-    def readiness(self, site: Site) -> Readiness:
-        return self._reader.readiness(site)
-
-    def existing(self, site: Site, ids: Collection[str]) -> frozenset[str]:
-        return self._reader.existing(site, ids)
 
 
 def claiming(reader: FleetReader, adopted: AdoptedSpec | None) -> FleetReader:

@@ -21,6 +21,14 @@ def find_cluster(google: Google, site: Site) -> Json | None:
     return cluster
 
 
+def read_node_range(google: Google, subnet: str) -> str:
+    """`subnet` is as a cluster's description names it: projects/P/regions/R/subnetworks/S."""
+    _, project, _, region, _, name = subnet.split("/")[-6:]
+    subnets = google.service("compute", "v1").subnetworks()
+    request = subnets.get(project=project, region=region, subnetwork=name)
+    return str(google.call(request, f"read the subnet {name}")["ipCidrRange"])
+
+
 def is_unknown_project(error: GoogleError, site: Site) -> bool:
     """Google answers 403 for a project that does not exist, but gives a reason of its own."""
     return error.reason == "CONSUMER_INVALID" and _is_about(error, site)

@@ -1,14 +1,14 @@
 """The live fleet, as Google Cloud and the cluster itself tell it."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from pulumi_slicefleet.observe.descriptions import live_cluster
-from pulumi_slicefleet.observe.gke import find_cluster
+from pulumi_slicefleet.observe.gke import find_cluster, read_node_range
 from pulumi_slicefleet.observe.google_api import Google, GoogleError, Json
 from pulumi_slicefleet.observe.kept import exists
 from pulumi_slicefleet.observe.model import LiveCluster, LiveJob, Readiness
+from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.spec.site import Site
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ class GoogleFleetReader:
     def __init__(self, config_values: Mapping[str, str]) -> None:
         self._google = Google(config_values)
         self._last_seen: dict[str, Json | None] = {}
+        self._node_ranges: dict[str, str | None] = {}
 
     def cluster(self, site: Site) -> LiveCluster | None:
         cluster = self._last_seen[site.cluster_id] = find_cluster(self._google, site)
@@ -52,16 +53,16 @@ class GoogleFleetReader:
         return None if cluster is None else client_for(cluster, self._google)
 
     def _node_range(self, cluster: Json) -> str | None:
-        """None where the subnet is not ours to read, as on a Shared VPC."""
-        path = cluster.get("networkConfig", {}).get("subnetwork", "")
-        if not (found := re.search(r"projects/([^/]+)/regions/([^/]+)/subnetworks/([^/]+)", path)):
-            return None
-        project, region, name = found.groups()
-        subnets = self._google.service("compute", "v1").subnetworks()
-        request = subnets.get(project=project, region=region, subnetwork=name)
-        try:
-            return self._google.call(request, f"read the subnet {name}").get("ipCidrRange")
-        except GoogleError as error:
-            if error.code == 403 or error.is_missing:
-                return None
-            raise
+        """None where the subnet is not ours to read, as on a Shared VPC.
+
+        It is read once: only the guards want it, before a run has changed anything.
+        """
+        subnet = value_at(cluster, "networkConfig.subnetwork")
+        if subnet and subnet not in self._node_ranges:
+            try:
+                self._node_ranges[subnet] = read_node_range(self._google, subnet)
+            except GoogleError as error:
+                if not (error.code == 403 or error.is_missing):
+                    raise
+                self._node_ranges[subnet] = None
+        return self._node_ranges.get(subnet)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from kubernetes.client import ApiClient, ApiException, Configuration
 from urllib3.exceptions import HTTPError, MaxRetryError
@@ -15,7 +16,7 @@ from pulumi_slicefleet.observe.model import UnreachableError
 from pulumi_slicefleet.spec.site import Site
 
 TIMEOUT = (10.0, 60.0)
-"""Seconds to connect, and to wait for data. Pass it as `_request_timeout`: there is no default."""
+"""Seconds to connect, and to wait for data. The client has no default."""
 PAGE_SIZE = 500
 
 WHOLE = "application/json"
@@ -106,6 +107,44 @@ def list_objects(
             return
 
 
+def list_if_served(
+    client: ApiClient, path: str, doing: str, *, labels: str = "", fields: str = ""
+) -> list[Json] | None:
+    """None where the cluster has no such kind."""
+    try:
+        return list(list_objects(client, path, doing, labels=labels, fields=fields))
+    except KubernetesError as error:
+        if error.code == 404:
+            return None
+        raise
+
+
+def open_request(
+    client: ApiClient,
+    method: str,
+    path: str,
+    query: Mapping[str, str] | None = None,
+    *,
+    headers: Mapping[str, str] | None = None,
+    body: Json | None = None,
+    wait: float = TIMEOUT[1],
+) -> Any:
+    """urllib3's response, yet to be read. Call it, and read that, inside `explained`."""
+    request = client.param_serialize(
+        method,
+        path,
+        query_params=[(name, value) for name, value in (query or {}).items() if value],
+        header_params=dict(headers or {}),
+        body=body,
+        auth_settings=["BearerToken"],
+    )
+    answer = client.call_api(*request, _request_timeout=(TIMEOUT[0], wait))
+    if not 200 <= answer.status < 300:
+        answer.read()  # type: ignore[no-untyped-call]
+        raise ApiException(http_resp=answer)
+    return answer.response
+
+
 @contextlib.contextmanager
 def explained(doing: str) -> Iterator[None]:
     """Turn what the client raises into an `UnreachableError`. `doing` completes "Could not ..."."""
@@ -121,18 +160,9 @@ def explained(doing: str) -> Iterator[None]:
 
 
 def _get(client: ApiClient, path: str, query: Mapping[str, str], form: str, doing: str) -> Json:
-    request = client.param_serialize(
-        "GET",
-        path,
-        query_params=[(name, value) for name, value in query.items() if value],
-        header_params={"Accept": form, "Accept-Encoding": "gzip"},
-        auth_settings=["BearerToken"],
-    )
+    headers = {"Accept": form, "Accept-Encoding": "gzip"}
     with explained(doing):
-        response = client.call_api(*request, _request_timeout=TIMEOUT)
-        body = response.read()  # type: ignore[no-untyped-call]
-        if response.status != 200:
-            raise ApiException(http_resp=response)
+        body = open_request(client, "GET", path, query, headers=headers).data
     with contextlib.suppress(ValueError):
         if isinstance(page := json.loads(body), dict) and {"items", "rows"} & page.keys():
             return page

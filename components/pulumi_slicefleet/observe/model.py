@@ -10,6 +10,9 @@ from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.spec.tpu import GENERATIONS
 
+UNDER_WAY = ("PROVISIONING", "STOPPING")
+"""GKE's words for a cluster or pool that is half made or half gone."""
+
 
 class UnreachableError(SlicefleetError):
     """Google or the cluster could not be asked. This is never the same as "there is nothing"."""

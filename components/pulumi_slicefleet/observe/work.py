@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from kubernetes.client import ApiClient
 
 from pulumi_slicefleet.observe.google_api import Json
-from pulumi_slicefleet.observe.kubernetes_api import KubernetesError, list_objects
+from pulumi_slicefleet.observe.kubernetes_api import list_if_served, list_objects
 from pulumi_slicefleet.observe.model import LiveJob
 from pulumi_slicefleet.observe.nodes import tpu_node_labels
 from pulumi_slicefleet.spec.job_labels import (
@@ -36,7 +36,8 @@ _Nodes = Callable[[], Mapping[str, Mapping[str, str]]]
 
 
 def find_jobs(client: ApiClient) -> list[LiveJob]:
-    jobsets = {_key(jobset): jobset for jobset in _jobsets(client) if _may_run(jobset)}
+    listed = list_if_served(client, _JOBSETS, "list the jobs") or ()  # pods are found without
+    jobsets = {_key(jobset): jobset for jobset in listed if _may_run(jobset)}
     # A selector cannot tell namespaces apart, so a name is sampled only if all its bearers can be.
     sampled = {name for _, name in jobsets} - {
         name for (_, name), jobset in jobsets.items() if not _keeps_to_pools(jobset)
@@ -64,15 +65,6 @@ def find_jobs(client: ApiClient) -> list[LiveJob]:
         )
         for key in sorted(held.keys() | awaited.keys())
     ]
-
-
-def _jobsets(client: ApiClient) -> list[Json]:
-    try:
-        return list(list_objects(client, _JOBSETS, "list the jobs"))
-    except KubernetesError as error:
-        if error.code == 404:  # JobSet is not installed; any pods are still found
-            return []
-        raise
 
 
 def _pods(client: ApiClient, sampled: Sequence[str]) -> Iterator[Json]:

@@ -1,8 +1,6 @@
 """One run of the program."""
 
 import asyncio
-import atexit
-import gc
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -17,6 +15,7 @@ from pulumi_slicefleet.changes.guards import guard
 from pulumi_slicefleet.checks.report import check_config
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.fleet import Fleet
+from pulumi_slicefleet.garbage import collect_seldom
 from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.observe.readers import reader_for
 from pulumi_slicefleet.program.config import current_config
@@ -30,10 +29,7 @@ from pulumi_slicefleet.wording import counted
 
 def main() -> None:
     """Deploy the fleet that the current stack describes."""
-    # The SDKs' imports make 350,000 objects that live to the end. Searching them for garbage,
-    # as they load and again at exit, takes a third of the program's time.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    collect_seldom()
 
     async def run() -> None:
         try:

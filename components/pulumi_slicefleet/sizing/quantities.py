@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
 
+from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.sizing.machines import Resources
 
 _UNITS = {"": 1, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12} | {
@@ -11,9 +11,9 @@ _UNITS = {"": 1, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12} | {
 }
 
 
-def requested(requests: Mapping[str, object], default: Resources) -> Resources:
+def requested(requests: object, default: Resources) -> Resources:
     """`default`, with whatever `requests` says legibly in its place."""
-    cpus, memory = _number(requests.get("cpu")), _number(requests.get("memory"))
+    cpus, memory = (_number(value_at(requests, name)) for name in ("cpu", "memory"))
     return Resources(
         default.millicpu if cpus is None else round(cpus * 1000),
         default.memory_mib if memory is None else math.ceil(memory / 1024**2),

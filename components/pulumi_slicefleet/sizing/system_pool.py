@@ -1,9 +1,8 @@
 """How many CPU nodes a fleet needs, and what runs on them."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
+from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.sizing.controllers import controller_size
 from pulumi_slicefleet.sizing.dns import dns_replicas, dns_resources
 from pulumi_slicefleet.sizing.machines import Resources, machine_size, room_for_pods
@@ -19,11 +18,11 @@ def controller_requests(spec: FleetSpec) -> dict[str, Resources]:
     """What each controller that we install asks for, the user's Helm values included."""
     ours = controller_size(spec.tpu_vms).resources
     charts = {
-        "kueue": (spec.kueue, ("controllerManager", "manager", "resources", "requests")),
-        "jobset": (spec.jobset, ("controller", "resources", "requests")),
+        "kueue": (spec.kueue, "controllerManager.manager.resources.requests"),
+        "jobset": (spec.jobset, "controller.resources.requests"),
     }
     return {
-        name: requested(_at(chart.values, path), default=ours)
+        name: requested(value_at(chart.values, path), default=ours)
         for name, (chart, path) in charts.items()
         if chart.install
     }
@@ -56,9 +55,3 @@ def system_nodes(spec: FleetSpec) -> int:
 
 def total_nodes(spec: FleetSpec) -> int:
     return spec.tpu_vms + system_nodes(spec)
-
-
-def _at(values: Any, path: tuple[str, ...]) -> Mapping[str, Any]:
-    for key in path:
-        values = values.get(key) if isinstance(values, Mapping) else None
-    return values if isinstance(values, Mapping) else {}

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from pulumi_slicefleet.spec.base import Spec
 from pulumi_slicefleet.spec.fields import (
     NAME_PATTERN,
+    OBJECT_NAME_PATTERN,
     PROJECT_PATTERN,
     ListOrSingle,
     Name,
@@ -21,7 +22,7 @@ from pulumi_slicefleet.spec.slices import TpuType, index_range
 ObjectName = Annotated[
     Text,
     matching(
-        r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?",
+        OBJECT_NAME_PATTERN,
         "the name of a Kubernetes object",
         "Write it as `kubectl get` shows it.",
     ),

@@ -100,6 +100,7 @@ def _dropping(prefix: str) -> Callable[[Any], Any]:
 
 
 NAME_PATTERN = r"[a-z]([-a-z0-9]*[a-z0-9])?"
+OBJECT_NAME_PATTERN = r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?"
 PROJECT_PATTERN = r"([a-z][-a-z0-9.]*:)?[a-z][-a-z0-9]{0,28}[a-z0-9]"
 
 Name = Annotated[
@@ -165,9 +166,7 @@ _LABEL_WORD = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 _LABEL_FIX = "Use up to 63 letters, digits and `-_.`, with a letter or digit at each end."
 LabelKey = Annotated[
     str,
-    matching(
-        rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_LABEL_WORD}", "a label key", _LABEL_FIX
-    ),
+    matching(rf"({OBJECT_NAME_PATTERN}/)?{_LABEL_WORD}", "a label key", _LABEL_FIX),
 ]
 LabelValue = Annotated[Text, matching(f"({_LABEL_WORD})?", "a label value", _LABEL_FIX)]
 

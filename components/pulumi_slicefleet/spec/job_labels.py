@@ -1,6 +1,7 @@
 """The names and labels on a job's objects. Those of nodes and queues are in `spec.names`."""
 
 JOBSET_API = "jobset.x-k8s.io/v1alpha2"
+KUEUE_API = "kueue.x-k8s.io/v1beta2"
 
 # JobSet's and Kubernetes' own.
 JOBSET_LABEL = "jobset.sigs.k8s.io/jobset-name"

@@ -18,7 +18,7 @@ _CUBE_CHIPS = _CUBE_SIDE**3
 _LONGEST_SIDE = 256
 _FLAT = ((1, 1), (2, 2), (2, 4), (4, 4), (4, 8), (8, 8), (8, 16), (16, 16))
 _BELOW_A_CUBE = ((1, 1, 1), (2, 2, 1), (2, 2, 2), (2, 2, 4), (2, 4, 4))
-_WHOLE_HOST = "8t"
+WHOLE_HOST = "8t"
 """The size of a 2D slice of eight chips on one machine; plain `8` is two machines, as in xpk."""
 
 _BY_PREFIX = {
@@ -57,7 +57,7 @@ class Shape:
     @property
     def device_type(self) -> str:
         """xpk's size name. Several topologies can share one."""
-        size = _WHOLE_HOST if self.chips_per_vm == 8 else _size(self.generation, self.sides)
+        size = WHOLE_HOST if self.chips_per_vm == 8 else _size(self.generation, self.sides)
         return f"{self.generation.type_prefix}-{size}"
 
     @property
@@ -92,7 +92,7 @@ def parse_shape(name: str) -> Shape:
     generation = _BY_PREFIX.get(prefix)
     if generation is None:
         raise _unknown(name, _nearest_by_spelling(name))
-    if size == _WHOLE_HOST and not generation.is_3d:
+    if size == WHOLE_HOST and not generation.is_3d:
         return Shape(generation, (2, 4), chips_per_vm=8)
     if not re.fullmatch(r"[0-9]{1,6}(x[0-9]{1,4}){0,2}", size):
         raise _unknown(name, _nearest_by_spelling(name))

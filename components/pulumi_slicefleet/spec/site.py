@@ -17,6 +17,12 @@ def pool_index(pool_name: str) -> int:
     return int(digits) if digits.isdecimal() else 0
 
 
+def service_account_email(project: str, account_id: str) -> str:
+    # A project under a domain, `example.com:p`, has its accounts at `p.example.com`.
+    host = ".".join(reversed(project.split(":")))
+    return f"{account_id}@{host}.iam.gserviceaccount.com"
+
+
 class Site(Spec):
     """A cluster's name and place."""
 
@@ -63,9 +69,7 @@ class Site(Spec):
 
     @property
     def node_account_email(self) -> str:
-        # A project under a domain, `example.com:p`, has its accounts at `p.example.com`.
-        host = ".".join(reversed(self.project.split(":")))
-        return f"{self.node_account_id}@{host}.iam.gserviceaccount.com"
+        return service_account_email(self.project, self.node_account_id)
 
     @property
     def workload_pool(self) -> str:

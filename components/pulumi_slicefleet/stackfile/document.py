@@ -17,6 +17,7 @@ from pulumi_slicefleet.wording import quoted
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
 MAX_VALUES = 100_000
+DEPTH_RULE = f"A stack file may nest {MAX_DEPTH} levels deep, with its aliases expanded."
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -78,8 +79,7 @@ def _syntax_fix(data: bytes, line: int) -> str:
 
 
 def _too_deep(line: int) -> UnreadableError:
-    message = f"A stack file may nest {MAX_DEPTH} levels deep, with its aliases expanded."
-    return UnreadableError("too-deep", message, "Flatten it.", line)
+    return UnreadableError("too-deep", DEPTH_RULE, "Flatten it.", line)
 
 
 def _too_large(line: int) -> UnreadableError:

@@ -10,7 +10,7 @@ from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.stackfile.document import MAX_BYTES, UnreadableError, read_document
 
 NAMESPACE = "slicefleet"
-_EXTENSIONS = (".yaml", ".yml", ".json")
+EXTENSIONS = (".yaml", ".yml", ".json")
 
 
 @dataclass(frozen=True)
@@ -29,23 +29,23 @@ class PulumiProject:
 
     def stack_path(self, stack: str) -> Path:
         """Where the stack's file is, or would be."""
-        paths = [self.stacks_folder / f"Pulumi.{stack}{extension}" for extension in _EXTENSIONS]
+        paths = [self.stacks_folder / f"Pulumi.{stack}{extension}" for extension in EXTENSIONS]
         return next((path for path in paths if path.is_file()), paths[0])
 
     def stack_names(self) -> list[str]:
         paths = self.stacks_folder.glob("Pulumi.*.*")
-        return sorted(stack_name(path) for path in paths if path.suffix in _EXTENSIONS)
+        return sorted(stack_name(path) for path in paths if path.suffix in EXTENSIONS)
 
 
 def stack_name(path: Path) -> str:
     return path.stem.removeprefix("Pulumi.")
 
 
-def read_limited(path: Path) -> bytes:
+def read_limited(path: Path, limit: int = MAX_BYTES) -> bytes:
     """One byte past the limit is enough to know, and a huge file or a device costs no more."""
     try:
         with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
+            return file.read(limit + 1)
     except OSError as error:
         raise SlicefleetError(
             f"Cannot read {path}: {error.strerror}.", "Give the path of a file that you can read."
@@ -56,7 +56,7 @@ def find_project(start: Path) -> PulumiProject | None:
     """The nearest project at or above the folder `start`."""
     start = start.absolute()
     for folder in (start, *start.parents):
-        for extension in _EXTENSIONS:
+        for extension in EXTENSIONS:
             # Unlike Path.is_file, this does not raise on a name that is too long.
             if os.path.isfile(file := folder / f"Pulumi{extension}"):  # noqa: PTH113
                 return _read_project(file)

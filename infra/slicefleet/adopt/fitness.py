@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from pulumi_slicefleet.changes.diff import value_at
 from pulumi_slicefleet.checks.addons import OLDEST_KUEUE
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.google_api import Json
+from pulumi_slicefleet.observe.model import UNDER_WAY
+from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.spec.names import CLUSTER_QUEUE, FLEET_LABEL, LOCAL_QUEUE
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.wording import listed
 
 _NEW_CLUSTER = "That cannot change: start a new cluster with `slicefleet init`."
-_UNDER_WAY = ("PROVISIONING", "STOPPING")
 
 
 def require_fit(site: Site, cluster: Json) -> None:
@@ -32,7 +32,7 @@ def _obstacles(site: Site, cluster: Json) -> Iterator[tuple[str, str]]:
     if not value_at(cluster, "ipAllocationPolicy.useIpAliases"):
         yield "It is routes-based, and slices need a VPC-native cluster.", _NEW_CLUSTER
     things = [cluster, *cluster.get("nodePools", [])]
-    if busy := [each["name"] for each in things if each.get("status") in _UNDER_WAY]:
+    if busy := [each["name"] for each in things if each.get("status") in UNDER_WAY]:
         yield f"GKE is still making or deleting {listed(busy)}.", "Wait until it has finished."
     if not value_at(cluster, "controlPlaneEndpointsConfig.dnsEndpointConfig.allowExternalTraffic"):
         yield "Its DNS endpoint is off.", f"Run `{update} --enable-dns-access`."

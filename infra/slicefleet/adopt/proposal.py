@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import yaml
 
-from pulumi_slicefleet.changes.diff import value_at
 from pulumi_slicefleet.checks.adopted import MOST_NODES_WITHOUT_DATAPLANE_V2
 from pulumi_slicefleet.checks.report import Report, check_config
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.findings import errors_in
 from pulumi_slicefleet.observe.descriptions import live_cluster
 from pulumi_slicefleet.observe.model import ClusterSettings
+from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.spec.cluster import DEFAULT_ACCOUNT, ClusterSpec
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.names import CLUSTER_QUEUE, TPU_RESOURCE

@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING
 
 from pulumi_slicefleet.changes import applied
 from pulumi_slicefleet.changes.applied import Applied
-from pulumi_slicefleet.changes.table import CLUSTER, POOL
+from pulumi_slicefleet.changes.table import CLUSTER, POOL, STACK
 from slicefleet.deploy.state import Record, State
 from slicefleet.stacks import Stack
 
 if TYPE_CHECKING:
     from pulumi_slicefleet.testing import Recorded
 
-_STACK = "pulumi:pulumi:Stack"
 _PROVIDER = "pulumi:providers:gcp"
 _GUARD = "slicefleet:index:DeletionGuard"
 
@@ -30,8 +29,8 @@ def adopted_records(stack: Stack, project: str, pools: Collection[str]) -> list[
     spec, site = stack.spec, stack.spec.site
     prefix = f"urn:pulumi:{stack.name}::{project}::"
     root = {
-        "urn": f"{prefix}{_STACK}::{project}-{stack.name}",
-        "type": _STACK,
+        "urn": f"{prefix}{STACK}::{project}-{stack.name}",
+        "type": STACK,
         "outputs": {applied.OUTPUT: Applied.of(spec).as_output()},
     }
     provider = _default_provider(prefix, site.project, site.zone)
@@ -74,7 +73,7 @@ def adopted_records(stack: Stack, project: str, pools: Collection[str]) -> list[
 def unread(records: list[Record]) -> list[Record]:
     """With no outputs. The provider then reads each resource as for an import; and until the stack
     has its own, the program refuses to run."""
-    return [record | {"outputs": {}} if record["type"] == _STACK else record for record in records]
+    return [record | {"outputs": {}} if record["type"] == STACK else record for record in records]
 
 
 def filled_in(records: list[Record], read: State) -> list[Record]:

@@ -1,10 +1,10 @@
 """The plan that `adopt` shows, as lines and as JSON."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pulumi_slicefleet.plain_data import grouped
 from pulumi_slicefleet.wording import counted, index_ranges, listed
 
 if TYPE_CHECKING:
@@ -19,10 +19,7 @@ def lines(proposal: "Proposal", path: Path) -> Iterator[str]:
         yield f"  {counted(group.count, 'slice')} of {group.type}: {pools}"
 
     yield "\nLeave alone:"
-    alike: dict[str, list[str]] = defaultdict(list)
-    for name, why in proposal.left_alone.items():
-        alike[why].append(name)
-    for why, names in alike.items():
+    for why, names in grouped(proposal.left_alone, proposal.left_alone.__getitem__).items():
         yield f"  {listed(names, len(names))}: {why}"
 
     yield f"\nWrite {path}:"

@@ -16,7 +16,7 @@ from pulumi_slicefleet.spec.base import InvalidValueError
 from pulumi_slicefleet.spec.fields import NAME_PATTERN
 from pulumi_slicefleet.spec.names import ACCELERATOR_NETWORK_LABEL
 from pulumi_slicefleet.spec.pools import pools_of
-from pulumi_slicefleet.spec.shapes import Shape, parse_shape
+from pulumi_slicefleet.spec.shapes import WHOLE_HOST, Shape, parse_shape
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.spec.slices import SliceGroupSpec, SliceSettings
 
@@ -25,7 +25,7 @@ Keys = dict[str, Any]
 """A part of a stack file."""
 
 _PLAIN = ("max_pods_per_node", "disk_size_gb", "accelerator_network", "maintenance_interval")
-_ONE_HOST = {1: ("1x1", "1x1x1"), 4: ("2x2", "2x2x1"), 8: ("8t", "8t")}
+_ONE_HOST = {1: ("1x1", "1x1x1"), 4: ("2x2", "2x2x1"), 8: (WHOLE_HOST, WHOLE_HOST)}
 """By chips, the size of a slice that is one machine: in two dimensions, and in three."""
 
 

@@ -7,20 +7,22 @@ from dataclasses import dataclass, field
 from kubernetes.client import ApiClient
 
 from pulumi_slicefleet.errors import SlicefleetError
-from pulumi_slicefleet.observe.gke import find_cluster
+from pulumi_slicefleet.observe.gke import find_cluster, read_node_range
 from pulumi_slicefleet.observe.google_api import Google, GoogleError, Json
 from pulumi_slicefleet.observe.kubernetes_api import (
     METADATA_ONLY,
-    KubernetesError,
     client_for,
+    list_if_served,
     list_objects,
 )
+from pulumi_slicefleet.spec.job_labels import JOBSET_API, KUEUE_API
 from pulumi_slicefleet.spec.names import JOB_NAMESPACE
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.wording import suggestion
 from slicefleet.adopt.fitness import old_kueue, require_fit, zonal
 
-_KUEUE = "/apis/kueue.x-k8s.io"
+_KUEUE = f"/apis/{KUEUE_API}"
+_OLD_KUEUE = "/apis/kueue.x-k8s.io/v1beta1"
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ def survey(site: Site) -> Survey:
     with client_for(cluster, google) as client:
         contents = _contents(client)
     topologies = _topologies(google, site, cluster)
-    return Survey(site, cluster, _node_range(google, cluster), topologies, contents)
+    node_range = read_node_range(google, cluster["networkConfig"]["subnetwork"])
+    return Survey(site, cluster, node_range, topologies, contents)
 
 
 def _not_found(google: Google, site: Site) -> SlicefleetError:
@@ -82,13 +85,6 @@ def _not_found(google: Google, site: Site) -> SlicefleetError:
     )
 
 
-def _node_range(google: Google, cluster: Json) -> str:
-    _, project, _, region, _, name = cluster["networkConfig"]["subnetwork"].split("/")[-6:]
-    subnets = google.service("compute", "v1").subnetworks()
-    request = subnets.get(project=project, region=region, subnetwork=name)
-    return str(google.call(request, f"read the subnet {name}")["ipCidrRange"])
-
-
 def _topologies(google: Google, site: Site, cluster: Json) -> dict[str, str]:
     placements = (pool.get("placementPolicy", {}) for pool in cluster.get("nodePools", []))
     found = {}
@@ -106,23 +102,19 @@ def _contents(client: ApiClient) -> Contents:
     def specs(path: str, fields: str = "") -> dict[str, Json] | None:
         """None where the cluster has no such kind."""
         doing = f"list the {path.rpartition('/')[2]}"
-        try:
-            found = list_objects(client, path, doing, fields=fields)
-            return {each["metadata"]["name"]: each.get("spec", {}) for each in found}
-        except KubernetesError as error:
-            if error.code == 404:
-                return None
-            raise
+        if (found := list_if_served(client, path, doing, fields=fields)) is None:
+            return None
+        return {each["metadata"]["name"]: each.get("spec", {}) for each in found}
 
     def names(path: str) -> list[str]:
         doing = f"list the {path.rpartition('/')[2]}"
         found = list_objects(client, path, doing, form=METADATA_ONLY)
         return [each["metadata"]["name"] for each in found]
 
-    queues = specs(f"{_KUEUE}/v1beta2/clusterqueues")
-    if queues is None and specs(f"{_KUEUE}/v1beta1/clusterqueues") is not None:
+    queues = specs(f"{_KUEUE}/clusterqueues")
+    if queues is None and specs(f"{_OLD_KUEUE}/clusterqueues") is not None:
         raise old_kueue()
-    jobsets = f"/apis/jobset.x-k8s.io/v1alpha2/namespaces/{JOB_NAMESPACE}/jobsets"
+    jobsets = f"/apis/{JOBSET_API}/namespaces/{JOB_NAMESPACE}/jobsets"
     dns = specs("/apis/apps/v1/namespaces/kube-system/deployments", "metadata.name=coredns") or {}
     return Contents(
         has_kueue=queues is not None,
@@ -130,8 +122,8 @@ def _contents(client: ApiClient) -> Contents:
         has_jobset=specs(jobsets, "metadata.name=none") is not None,
         coredns_replicas=dns["coredns"].get("replicas", 1) if "coredns" in dns else None,
         cluster_queues=queues or {},
-        local_queues=specs(f"{_KUEUE}/v1beta2/namespaces/{JOB_NAMESPACE}/localqueues") or {},
-        flavors=specs(f"{_KUEUE}/v1beta2/resourceflavors") or {},
+        local_queues=specs(f"{_KUEUE}/namespaces/{JOB_NAMESPACE}/localqueues") or {},
+        flavors=specs(f"{_KUEUE}/resourceflavors") or {},
         priority_classes=names("/apis/scheduling.k8s.io/v1/priorityclasses"),
         config_maps=names(f"/api/v1/namespaces/{JOB_NAMESPACE}/configmaps"),
     )

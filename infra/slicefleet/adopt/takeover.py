@@ -10,8 +10,8 @@ from pulumi_slicefleet.stackfile.project import find_project
 from pulumi_slicefleet.wording import listed
 from slicefleet.adopt.records import adopted_records, filled_in, unread
 from slicefleet.deploy.display import Display
-from slicefleet.deploy.engine import PulumiError
-from slicefleet.deploy.recovery import AT_ONCE, PARALLEL, Recovery
+from slicefleet.deploy.engine import AT_ONCE, PARALLEL, PulumiError
+from slicefleet.deploy.recovery import Recovery
 from slicefleet.deploy.state import Record
 from slicefleet.deploy.target import Target, real_target
 from slicefleet.scaffold.files import stack_path

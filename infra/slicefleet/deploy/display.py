@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from rich.console import Console, Group
@@ -11,10 +11,10 @@ from rich.live import Live
 from rich.text import Text
 
 from pulumi_slicefleet.changes.losses import Loss
-from pulumi_slicefleet.changes.table import CLUSTER, POOL, Effect
+from pulumi_slicefleet.changes.table import CLUSTER, POOL, RELEASE, Effect
+from pulumi_slicefleet.plain_data import grouped
 from pulumi_slicefleet.wording import counted, listed
 from slicefleet.deploy.events import Run, Step
-from slicefleet.deploy.identifiers import RELEASE
 from slicefleet.durations import duration
 from slicefleet.terminal import printable, say, warn
 
@@ -69,13 +69,17 @@ class Display:
         recreated = {
             each.pool.name for each in lost if each.pool and each.op is Effect.RECREATE_NODES
         }
-        alike: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for step in run.steps.values():
+
+        def op_of(step: Step) -> str:
             is_worse = step.op == "update" and step.name in recreated
-            alike["recreate the nodes of" if is_worse else step.op, step.kind].append(step.name)
+            return "recreate the nodes of" if is_worse else step.op
+
+        alike = grouped(run.steps.values(), lambda step: (op_of(step), step.kind))
         order = ["delete", "replace", "recreate the nodes of", "update"]
         for op, kind in sorted(alike, key=lambda key: [*order, key[0]].index(key[0])):
-            names = sorted(alike[op, kind], key=lambda name: (len(name), name))
+            names = sorted(
+                (step.name for step in alike[op, kind]), key=lambda name: (len(name), name)
+            )
             self.line(f"  {op} {len(names):,} {kind}: {listed(names)}", _OP_COLORS.get(op, "red"))
 
     @contextlib.contextmanager

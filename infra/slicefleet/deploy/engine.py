@@ -14,10 +14,14 @@ from pathlib import Path
 from typing import IO
 
 from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.spec.limits import OPERATIONS_AT_ONCE
 from slicefleet.deploy.events import Run
 from slicefleet.deploy.locks import LockedError, holders_in
 from slicefleet.deploy.pulumi_cli import find_pulumi
 from slicefleet.deploy.state import State
+
+PARALLEL = ("--parallel", str(OPERATIONS_AT_ONCE))
+AT_ONCE = ("--yes", "--skip-preview")
 
 _TICK_SECONDS = 0.25
 _SET_PARENT_DEATH_SIGNAL = 1

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from pulumi_slicefleet.changes.table import STACK
+
 _REPLACING = {"create-replacement": "replace", "delete-replaced": "replace"}
 _READING = ("read", "discard")
 _UNSHOWN = (*_READING, "same", "replace", "remove-pending-replace")
@@ -88,7 +90,7 @@ class Run:
             return
         if diagnostic["severity"] != "error":
             self.notes += [] if diagnostic["severity"] == "debug" else [text]
-        elif urn and "pulumi:pulumi:Stack::" not in urn:
+        elif urn and f"{STACK}::" not in urn:
             self.errors.setdefault(urn, _one_line(text))
         else:
             self.problems.append(text)

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from pulumi_slicefleet.observe.kubernetes_api import (
     METADATA_ONLY,
-    TIMEOUT,
     connect,
     explained,
     list_objects,
+    open_request,
 )
 from pulumi_slicefleet.spec.site import Site
 
@@ -23,8 +23,5 @@ def forget_unfinished(config: Mapping[str, str], site: Site, release_id: str) ->
     with connect(site, config) as client:
         for record in list(list_objects(client, secrets, doing, labels=labels, form=METADATA_ONLY)):
             path = f"{secrets}/{record['metadata']['name']}"
-            request = client.param_serialize("DELETE", path, auth_settings=["BearerToken"])
             with explained(doing):
-                response = client.call_api(*request, _request_timeout=TIMEOUT)
-                response.read()
-                client.response_deserialize(response, {})
+                open_request(client, "DELETE", path).drain_conn()

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pulumi_slicefleet.changes import table
-
-RELEASE = "kubernetes:helm.sh/v3:Release"
-SERVICE = "gcp:projects/service:Service"
+from pulumi_slicefleet.changes.table import RELEASE, SERVICE
+from pulumi_slicefleet.spec.site import service_account_email
 
 _GLOBAL = "projects/{project}/global"
 _REGIONAL = "projects/{project}/regions/{region}"
@@ -57,8 +56,7 @@ def is_patch(resource_type: str) -> bool:
 
 
 def account_email(inputs: Mapping[str, Any]) -> str:
-    host = ".".join(reversed(inputs["project"].split(":")))
-    return f"{inputs['accountId']}@{host}.iam.gserviceaccount.com"
+    return service_account_email(inputs["project"], inputs["accountId"])
 
 
 def cluster_of(pool_id: str) -> str:

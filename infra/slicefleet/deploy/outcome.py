@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
 from pulumi_slicefleet.observe.model import LivePool
 from slicefleet.deploy.events import Run, name_in
@@ -60,6 +61,12 @@ class Outcome:
     failed: list[Failure] = field(default_factory=list)
     problem: str = ""
     """Why it failed, where no resource is to blame."""
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        outcome = cls()
+        outcome.add(run, failures(run))
+        return outcome
 
     def add(self, run: Run, failed: list[Failure]) -> None:
         """Changes add up over the runs of one command. The rest is the last run's."""

@@ -10,26 +10,23 @@ from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
+from pulumi_slicefleet.changes.table import RELEASE
 from pulumi_slicefleet.errors import SlicefleetError
-from pulumi_slicefleet.observe.model import LiveCluster
-from pulumi_slicefleet.spec.limits import OPERATIONS_AT_ONCE
+from pulumi_slicefleet.observe.model import UNDER_WAY, LiveCluster
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.wording import counted, listed
 from slicefleet.deploy import locks
 from slicefleet.deploy.display import Display
+from slicefleet.deploy.engine import AT_ONCE, PARALLEL
 from slicefleet.deploy.events import name_in
-from slicefleet.deploy.identifiers import RELEASE
 from slicefleet.deploy.repair import Repair, repaired, unread
 from slicefleet.deploy.state import State
 from slicefleet.deploy.target import Target
 
 T = TypeVar("T")
 
-PARALLEL = ("--parallel", str(OPERATIONS_AT_ONCE))
-AT_ONCE = ("--yes", "--skip-preview")
 LONGEST_OPERATION = 2 * 3600.0
 
-_UNDER_WAY = ("PROVISIONING", "STOPPING")
 _SLOWEST_POLL = 15.0
 
 
@@ -125,8 +122,8 @@ class Recovery:
 
         def under_way(live: LiveCluster) -> list[str]:
             ours = (pool for pool in live.pools.values() if pool.fleet == site.name)
-            pools = [pool.name for pool in ours if pool.status in _UNDER_WAY]
-            return [site.name] if live.status in _UNDER_WAY else pools
+            pools = [pool.name for pool in ours if pool.status in UNDER_WAY]
+            return [site.name] if live.status in UNDER_WAY else pools
 
         return self.wait(site, "to finish what an earlier run began", under_way, LONGEST_OPERATION)
 

@@ -12,9 +12,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pulumi_slicefleet.changes.diff import value_at
 from pulumi_slicefleet.changes.table import CLUSTER, FIREWALL, POOL
 from pulumi_slicefleet.observe.model import LiveCluster, LivePool
+from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.spec.names import FLEET_LABEL
 from pulumi_slicefleet.spec.site import Site
 from slicefleet.deploy.events import name_in

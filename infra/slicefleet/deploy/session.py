@@ -1,15 +1,15 @@
 """Preview, ask, act, report: what `up` and `down` share."""
 
 import sys
-from collections import defaultdict
 from typing import Protocol
 
 import typer
 
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
+from pulumi_slicefleet.plain_data import grouped
 from pulumi_slicefleet.wording import listed
 from slicefleet.deploy.display import done
-from slicefleet.deploy.outcome import Failure, Outcome
+from slicefleet.deploy.outcome import Outcome
 from slicefleet.deploy.target import SandboxTarget, Target
 from slicefleet.terminal import print_json, say, warn
 
@@ -56,10 +56,7 @@ def ask(question: str) -> None:
 
 
 def _report(outcome: Outcome, is_preview: bool, is_sandbox: bool) -> None:
-    alike: dict[str, list[Failure]] = defaultdict(list)
-    for failure in outcome.failed:
-        alike[failure.reason].append(failure)
-    for reason, failed in alike.items():
+    for reason, failed in grouped(outcome.failed, lambda each: each.reason).items():
         say(f"failed: {listed([each.name for each in failed], len(failed))}: {reason}", color="red")
         say(f"  fix: {failed[0].fix}")
     if outcome.problem:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pulumi_slicefleet.changes.applied import Applied
-from pulumi_slicefleet.changes.diff import value_at
-from pulumi_slicefleet.changes.table import CLUSTER, NETWORK, POOL
+from pulumi_slicefleet.changes.table import CLUSTER, NETWORK, POOL, STACK
+from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.spec.names import FLEET_LABEL
 from pulumi_slicefleet.spec.site import Site
 
@@ -48,7 +48,7 @@ class State:
     @property
     def applied(self) -> Applied | None:
         """The cluster's own record fills in for a run that ended before its outputs were saved."""
-        outputs = [stack.get("outputs") for stack in self.of_type("pulumi:pulumi:Stack")]
+        outputs = [stack.get("outputs") for stack in self.of_type(STACK)]
         applied = Applied.from_outputs(outputs[0] if outputs else None)
         for cluster in self.of_type(CLUSTER):
             if site := site_of(cluster):

@@ -3,9 +3,10 @@
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard_destroy
 from slicefleet.deploy.display import Display
+from slicefleet.deploy.engine import AT_ONCE, PARALLEL
 from slicefleet.deploy.events import Run
-from slicefleet.deploy.outcome import Outcome, failures
-from slicefleet.deploy.recovery import AT_ONCE, PARALLEL, Recovery
+from slicefleet.deploy.outcome import Outcome
+from slicefleet.deploy.recovery import Recovery
 from slicefleet.deploy.state import State
 from slicefleet.deploy.target import Target
 
@@ -26,12 +27,12 @@ class TakeDown:
         args = ["destroy", "--preview-only", *PARALLEL]
         run = self._target.engine.operate(args, self._display.notes_of)
         self._display.plan(run, ())
-        return _outcome(run)
+        return Outcome.of(run)
 
     def apply(self) -> Outcome:
         if self._is_empty:
             return Outcome()
-        return _outcome(self._recovery.past_a_dead_lock(self._destroy))
+        return Outcome.of(self._recovery.past_a_dead_lock(self._destroy))
 
     def _guard(self, state: State) -> None:
         for site in state.sites:
@@ -43,9 +44,3 @@ class TakeDown:
         self._guard(self._recovery.mend(state) or state)
         with self._display.following(()) as show:
             return self._target.engine.operate(["destroy", *AT_ONCE, *PARALLEL], show)
-
-
-def _outcome(run: Run) -> Outcome:
-    outcome = Outcome()
-    outcome.add(run, failures(run))
-    return outcome

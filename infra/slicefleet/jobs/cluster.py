@@ -109,12 +109,7 @@ class Cluster:
 
     def _workloads(self, selector: str) -> dict[str, Object]:
         """By the UID of their job. Kueue may be replacing one: the newest counts."""
-        try:
-            found = self.kube.items(kube.WORKLOADS, "read Kueue's queue", labels=selector)
-        except KubernetesError as error:
-            if error.code == 404:
-                return {}
-            raise
+        found = self.kube.items_if_served(kube.WORKLOADS, "read Kueue's queue", labels=selector)
         found.sort(key=_newness)
         return {each["metadata"]["labels"][job_labels.JOB_UID_LABEL]: each for each in found}
 

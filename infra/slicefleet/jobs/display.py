@@ -11,6 +11,7 @@ import yaml
 
 from slicefleet.jobs.manifest import Object
 from slicefleet.jobs.state import Job, State
+from slicefleet.progress.decoding import without_colour
 from slicefleet.terminal import print_json, printable, say
 
 _HEADINGS = (
@@ -18,7 +19,6 @@ _HEADINGS = (
     *("SLICES", "VMS", "UP", "DONE", "RESTARTS"),
 )
 _COLORS = {State.RUNNING: "green", State.FAILED: "red", State.PREEMPTED: "yellow"}
-_STYLING = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def show_table(jobs: Sequence[Job]) -> None:
@@ -68,7 +68,7 @@ def show_log(lines: Iterable[str], *, beside_report: bool = False) -> None:
     is_terminal = (sys.stderr if beside_report else sys.stdout).isatty()
     for line in lines:
         if is_terminal:
-            line = printable(_STYLING.sub("", line).rstrip("\r").rpartition("\r")[2])
+            line = printable(without_colour(line).rstrip("\r").rpartition("\r")[2])
         typer.echo(line, err=beside_report, color=True)
 
 

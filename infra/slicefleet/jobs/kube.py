@@ -5,20 +5,22 @@ import json
 from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 
-from kubernetes.client import ApiClient, ApiException
+from kubernetes.client import ApiClient
 
 from pulumi_slicefleet.observe.kubernetes_api import (
     TIMEOUT,
     KubernetesError,
     explained,
+    list_if_served,
     list_objects,
+    open_request,
 )
 from pulumi_slicefleet.observe.model import UnreachableError
-from pulumi_slicefleet.spec.job_labels import JOBSET_API
+from pulumi_slicefleet.spec.job_labels import JOBSET_API, KUEUE_API
 from pulumi_slicefleet.spec.names import JOB_NAMESPACE
 from slicefleet.jobs.manifest import Object
 
-_KUEUE = "/apis/kueue.x-k8s.io/v1beta2"
+_KUEUE = f"/apis/{KUEUE_API}"
 _HERE = f"namespaces/{JOB_NAMESPACE}"
 
 JOBSETS = f"/apis/{JOBSET_API}/{_HERE}/jobsets"
@@ -50,6 +52,9 @@ class Kube:
     def items(self, path: str, doing: str, *, labels: str = "", fields: str = "") -> list[Object]:
         return list(list_objects(self._client, path, doing, labels=labels, fields=fields))
 
+    def items_if_served(self, path: str, doing: str, *, labels: str) -> list[Object]:
+        return list_if_served(self._client, path, doing, labels=labels) or []
+
     def send(
         self, method: str, path: str, doing: str, body: Object | None = None, /, **query: str
     ) -> Object:
@@ -74,19 +79,10 @@ class Kube:
         self, method: str, path: str, query: Mapping[str, str], body: Object | None, wait: float
     ) -> Any:
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        request = self._client.param_serialize(
-            method,
-            path,
-            query_params=[(name, value) for name, value in query.items() if value],
-            header_params={"Accept": "application/json, */*", "Content-Type": kind},
-            body=body,
-            auth_settings=["BearerToken"],
+        headers = {"Accept": "application/json, */*", "Content-Type": kind}
+        return open_request(
+            self._client, method, path, query, headers=headers, body=body, wait=wait
         )
-        answer = self._client.call_api(*request, _request_timeout=(TIMEOUT[0], wait))
-        if not 200 <= answer.status < 300:
-            answer.read()  # type: ignore[no-untyped-call]
-            raise ApiException(http_resp=answer)
-        return answer.response
 
 
 def _split(response: Any) -> Iterator[bytes]:

@@ -4,10 +4,9 @@ import json
 from urllib.parse import quote
 
 from pulumi_slicefleet.spec.job_labels import pod_prefix
+from pulumi_slicefleet.spec.links import console_link
 from pulumi_slicefleet.spec.names import JOB_NAMESPACE
 from pulumi_slicefleet.spec.site import Site
-
-_CONSOLE = "https://console.cloud.google.com"
 
 
 def log_query(site: Site, *terms: str) -> str:
@@ -29,9 +28,9 @@ def pods_named(pattern: str) -> str:
 
 def console_url(site: Site, job: str) -> str:
     path = f"{site.region}/{site.name}/{JOB_NAMESPACE}/{job}"
-    return f"{_CONSOLE}/kubernetes/service/{path}/details?project={quote(site.project)}"
+    return console_link(site, f"kubernetes/service/{path}/details")
 
 
 def logs_url(site: Site, job: str) -> str:
     query = quote(log_query(site, pods_named(pod_prefix(job, 0, 0))), safe="")
-    return f"{_CONSOLE}/logs/query;query={query};duration=P1D?project={quote(site.project)}"
+    return console_link(site, f"logs/query;query={query};duration=P1D")

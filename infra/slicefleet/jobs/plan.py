@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
 from pulumi_slicefleet.spec.addons import JobsSpec
 from pulumi_slicefleet.spec.base import InvalidValueError
-from pulumi_slicefleet.spec.fields import EnvName, Image, Name
+from pulumi_slicefleet.spec.fields import OBJECT_NAME_PATTERN, EnvName, Image, Name
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.job_labels import pod_prefix
 from pulumi_slicefleet.spec.names import PLACEMENT_POLICY_LABEL, PRIORITIES
@@ -189,7 +189,7 @@ def _env(
 
 def _check_secret(reference: SecretKey) -> None:
     if not (
-        re.fullmatch(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", reference.secret)
+        re.fullmatch(OBJECT_NAME_PATTERN, reference.secret)
         and re.fullmatch(r"[-.\w]{1,253}", reference.key, re.ASCII)
     ):
         # Not shown back: someone may have given the secret itself.

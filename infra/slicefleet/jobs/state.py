@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel
 from pulumi_slicefleet.spec import job_labels
 from pulumi_slicefleet.spec.base import InvalidValueError
 from pulumi_slicefleet.spec.names import ACCELERATOR_LABEL, TOPOLOGY_LABEL, TPU_RESOURCE
-from pulumi_slicefleet.spec.shapes import parse_shape
+from pulumi_slicefleet.spec.shapes import WHOLE_HOST, parse_shape
 from pulumi_slicefleet.spec.tpu import GENERATIONS
 from slicefleet.jobs.manifest import Object
 
@@ -206,7 +206,7 @@ def _type(part: Object) -> str | None:
     selector = pod_spec(part).get("nodeSelector", {})
     for generation in GENERATIONS.values():
         if generation.accelerator == selector.get(ACCELERATOR_LABEL):
-            size = "8t" if _chips(part) == 8 else selector.get(TOPOLOGY_LABEL)
+            size = WHOLE_HOST if _chips(part) == 8 else selector.get(TOPOLOGY_LABEL)
             try:
                 return parse_shape(f"{generation.type_prefix}-{size}").name
             except InvalidValueError:

@@ -5,17 +5,12 @@ import re
 from pathlib import Path
 
 from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.stackfile.project import read_limited
 
 
 def read_text(path: Path, max_bytes: int) -> str:
     """With plain newlines. Bytes that are not UTF-8 come as surrogates, as they do in paths."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
-    except OSError as error:
-        raise SlicefleetError(
-            f"Cannot read {path}: {error.strerror}.", "Give the path of a file that you can read."
-        ) from None
+    data = read_limited(path, max_bytes)
     if len(data) > max_bytes:
         raise SlicefleetError(
             f"{path} is larger than {max_bytes:,} bytes.", "Check that it is the file you meant."

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pulumi_slicefleet.changes.diff import FieldChange, compare, value_at, worst
+from pulumi_slicefleet.changes.diff import FieldChange, compare, worst
 from pulumi_slicefleet.changes.table import POOL, Effect, rule_at
+from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.spec.names import GROUP_LABEL
 from pulumi_slicefleet.stackfile.config import SECRET
 from pulumi_slicefleet.wording import listed

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from pulumi_slicefleet.plain_data import value_at
 from slicefleet.progress.decoding import LONGEST_LINE, whole_lines
 from slicefleet.progress.lines import CUES, MAXTEXT_CUES, Line, has_cue, host_of, lines_in, time_in
 
@@ -140,16 +141,15 @@ def _each_line(chunks: Iterable[str]) -> Iterator[str]:
 def _entry(entry: object) -> Iterator[Line]:
     text = (
         _field(entry, "textPayload")
-        or _field(entry, "jsonPayload", "message")
-        or _field(entry, "jsonPayload", "log")
+        or _field(entry, "jsonPayload.message")
+        or _field(entry, "jsonPayload.log")
     )
-    pod = _field(entry, "resource", "labels", "pod_name")
+    pod = _field(entry, "resource.labels.pod_name")
     return _payload(text, pod, _field(entry, "timestamp"))
 
 
-def _field(value: object, *path: str) -> str | None:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
+def _field(entry: object, path: str) -> str | None:
+    value = value_at(entry, path)
     return value if isinstance(value, str) else None
 
 

@@ -9,9 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from pulumi_slicefleet.changes import table
-from pulumi_slicefleet.changes.diff import compare, value_at
-from pulumi_slicefleet.changes.table import CLUSTER, POOL, Effect
-from slicefleet.deploy.identifiers import SERVICE, cluster_of, is_grant, is_patch, resource_id
+from pulumi_slicefleet.changes.diff import compare
+from pulumi_slicefleet.changes.table import CLUSTER, POOL, SERVICE, Effect
+from pulumi_slicefleet.plain_data import value_at
+from slicefleet.deploy.identifiers import cluster_of, is_grant, is_patch, resource_id
 from slicefleet.sandbox.conditions import Conditions
 from slicefleet.sandbox.outputs import endpoint_of, outputs_of
 from slicefleet.sandbox.pools import CloudError, Pools

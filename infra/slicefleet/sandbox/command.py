@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from pulumi_slicefleet.changes.diff import value_at
 from pulumi_slicefleet.changes.table import POOL
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
+from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.spec.names import GROUP_LABEL
-from pulumi_slicefleet.stackfile.project import find_project, stack_name
+from pulumi_slicefleet.stackfile.project import EXTENSIONS, find_project, stack_name
 from pulumi_slicefleet.wording import counted, listed, quoted
 from slicefleet.options import StackArgument
 from slicefleet.sandbox.conditions import Conditions, no_such_pool
@@ -130,7 +130,7 @@ def _stack_for(pulumi: PulumiCommand, workspace: Workspace) -> Stack | None:
 
 def _workspace(argument: str) -> Workspace:
     """Its stack file need not exist any more."""
-    is_file = argument.endswith((".yaml", ".yml", ".json"))
+    is_file = argument.endswith(EXTENSIONS)
     return Workspace(stack_name(Path(argument)) if is_file else argument)
 
 

@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from pulumi_slicefleet.changes.table import ACCOUNT, CLUSTER
-from slicefleet.deploy.identifiers import RELEASE, account_email
+from pulumi_slicefleet.changes.table import ACCOUNT, CLUSTER, RELEASE
+from pulumi_slicefleet.plain_data import merge
+from slicefleet.deploy.identifiers import account_email
 
 DEFAULT_VERSION = "1.34.1-gke.1000"
 
@@ -31,11 +32,7 @@ def endpoint_of(cluster_id: str) -> str:
 
 def merged(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> dict[str, Any]:
     """A resource's state, as its provider reports it."""
-    state = dict(inputs)
-    for name, value in outputs.items():
-        is_nested = isinstance(value, Mapping) and isinstance(state.get(name), Mapping)
-        state[name] = merged(state[name], value) if is_nested else value
-    return state
+    return merge(inputs, outputs)
 
 
 def _cluster(cluster_id: str, inputs: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,8 +18,9 @@ import grpc
 from google.protobuf import json_format, message_factory
 from google.rpc import status_pb2  # type: ignore[import-untyped]
 
-from pulumi_slicefleet.changes.diff import FieldChange, compare, value_at
+from pulumi_slicefleet.changes.diff import FieldChange, compare
 from pulumi_slicefleet.changes.table import Effect
+from pulumi_slicefleet.plain_data import value_at
 from slicefleet.deploy.identifiers import resource_id
 from slicefleet.sandbox.cloud import Cloud
 from slicefleet.sandbox.conditions import from_environment

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pulumi_slicefleet.changes.diff import value_at
 from pulumi_slicefleet.changes.table import CLUSTER, POOL, SUBNET
 from pulumi_slicefleet.observe.model import (
     CachedImage,
@@ -15,6 +14,7 @@ from pulumi_slicefleet.observe.model import (
     LivePool,
     Readiness,
 )
+from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.spec import names
 from pulumi_slicefleet.spec.pools import PoolSettings
 from pulumi_slicefleet.spec.site import Site

@@ -2,14 +2,13 @@
 
 import itertools
 import sys
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich.console import Console
 from rich.text import Text
 
 from pulumi_slicefleet.observe.model import LiveJob, LivePool
+from pulumi_slicefleet.plain_data import grouped
 from pulumi_slicefleet.spec.site import pool_index
 from pulumi_slicefleet.wording import counted, index_ranges, listed
 from slicefleet.status import grid
@@ -19,9 +18,6 @@ from slicefleet.terminal import printable
 
 _MOST_LINES = 12
 _MOST_RANGES = 8
-
-_Item = TypeVar("_Item")
-_Trait = TypeVar("_Trait", bound=Hashable)
 
 
 def show(status: FleetStatus, *, up: str) -> None:
@@ -60,16 +56,16 @@ def _other_pools(status: FleetStatus) -> Iterator[Text]:
 
 
 def _grids(status: FleetStatus, letters: Mapping[LiveJob, str]) -> Iterator[Text]:
-    live = _alike(status.slices, lambda each: each.group)
+    live = grouped(status.slices, lambda each: each.group)
     names = {each.pool.name for each in status.slices}
     absent = [pool for pool in status.spec.pools() if pool.name not in names]
-    missing = _alike(absent, lambda pool: pool.group)
+    missing = grouped(absent, lambda pool: pool.group)
     for group in sorted(live.keys() | missing.keys()):
         slices = live.get(group, [])
         yield Text.assemble(_line(group, "bold"), _line(f": {_group_summary(slices)}"))
         marks = {pool.index: grid.MARKS["missing"] for pool in missing.get(group, [])}
         yield from grid.rows(marks | {each.index: grid.mark_of(each, letters) for each in slices})
-        versions = _alike(slices, lambda each: each.pool.settings.version)
+        versions = grouped(slices, lambda each: each.pool.settings.version)
         if len(versions) > 1:
             for version, alike in versions.items():
                 yield _line(f"  GKE {version}: {_pools(each.pool.name for each in alike)}")
@@ -81,7 +77,9 @@ def _grids(status: FleetStatus, letters: Mapping[LiveJob, str]) -> Iterator[Text
 def _group_summary(slices: Sequence[SliceStatus]) -> str:
     if not slices:
         return "no slices yet"
-    types = [f"{len(alike):,} x {name}" for name, alike in _alike(slices, lambda s: s.type).items()]
+    types = [
+        f"{len(alike):,} x {name}" for name, alike in grouped(slices, lambda s: s.type).items()
+    ]
     known = [each.ready_vms for each in slices if each.ready_vms is not None]
     ready = _ready(sum(known) if known else None, sum(each.pool.vms for each in slices))
     versions = {each.pool.settings.version for each in slices}
@@ -111,7 +109,7 @@ def _troubles(slices: Sequence[SliceStatus]) -> list[str]:
     ]
     return [
         f"{_pools(each.pool.name for each in alike)}: {text}"
-        for text, alike in _alike(worst_first, trouble).items()
+        for text, alike in grouped(worst_first, trouble).items()
     ]
 
 
@@ -126,7 +124,7 @@ def _images(status: FleetStatus) -> list[str]:
 def _drift(status: FleetStatus) -> list[str]:
     slices = {pool.name for pool in status.spec.pools()} | {e.pool.name for e in status.slices}
     lines = []
-    for (key, message), alike in _alike(status.drift, lambda d: (d.key, d.message)).items():
+    for (key, message), alike in grouped(status.drift, lambda d: (d.key, d.message)).items():
         names = [each.name for each in alike]
         subject = _pools(names) if slices.issuperset(names) else listed(names)
         lines.append(f"{subject} ({key}): {message}")
@@ -168,7 +166,7 @@ def _ready(ready: int | None, vms: int) -> str:
 def _pools(names: Iterable[str]) -> str:
     """`dev-np-3`, or `dev-np-[0-3, 7]`."""
     parts = []
-    for prefix, alike in _alike(sorted(names), lambda name: name.rpartition("-")[0]).items():
+    for prefix, alike in grouped(sorted(names), lambda name: name.rpartition("-")[0]).items():
         if len(alike) == 1 or not all(name == f"{prefix}-{pool_index(name)}" for name in alike):
             parts += alike
             continue
@@ -176,13 +174,6 @@ def _pools(names: Iterable[str]) -> str:
         shown = itertools.chain(runs[:_MOST_RANGES], ["..."] * (len(runs) > _MOST_RANGES))
         parts.append(f"{prefix}-[{', '.join(shown)}]")
     return listed(parts)
-
-
-def _alike(items: Iterable[_Item], trait: Callable[[_Item], _Trait]) -> dict[_Trait, list[_Item]]:
-    found = defaultdict(list)
-    for item in items:
-        found[trait(item)].append(item)
-    return dict(found)
 
 
 def _line(text: str, style: str = "") -> Text:

@@ -9,6 +9,7 @@ from pulumi_slicefleet.observe.model import CachedImage, LiveCluster, LivePool
 from pulumi_slicefleet.sizing.system_pool import system_nodes
 from pulumi_slicefleet.spec.fields import is_older
 from pulumi_slicefleet.spec.fleet import FleetSpec
+from pulumi_slicefleet.wording import or_unset
 
 Kind = Literal["missing", "extra", "changed", "foreign"]
 
@@ -48,8 +49,8 @@ def is_slice_of(spec: FleetSpec, pool: LivePool) -> bool:
 
 
 def _changed(name: str, key: str, live: object, wanted: object) -> Drift:
-    live, wanted = ("unset" if side in (None, "") else side for side in (live, wanted))
-    return Drift(name, "changed", key, f"is {live}, and the stack file says {wanted}")
+    message = f"is {or_unset(live)}, and the stack file says {or_unset(wanted)}"
+    return Drift(name, "changed", key, message)
 
 
 def _cluster(spec: FleetSpec, live: LiveCluster) -> Iterator[Drift]:

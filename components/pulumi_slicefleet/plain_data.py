@@ -1,0 +1,31 @@
+"""Looking into, merging and grouping plain values."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, TypeVar
+
+_Item = TypeVar("_Item")
+_Trait = TypeVar("_Trait", bound=Hashable)
+
+
+def value_at(inputs: Any, path: str) -> Any:
+    """What stands at a dotted path in nested mappings, or None."""
+    for name in path.split("."):
+        inputs = inputs.get(name) if isinstance(inputs, Mapping) else None
+    return inputs
+
+
+def merge(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:
+    """As Helm merges values: mappings key by key, anything else whole."""
+    merged = dict(ours)
+    for key, value in theirs.items():
+        both_mappings = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both_mappings else value
+    return merged
+
+
+def grouped(items: Iterable[_Item], trait: Callable[[_Item], _Trait]) -> dict[_Trait, list[_Item]]:
+    """In the order in which each trait first comes."""
+    groups: dict[_Trait, list[_Item]] = {}
+    for item in items:
+        groups.setdefault(trait(item), []).append(item)
+    return groups

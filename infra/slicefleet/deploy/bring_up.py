@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from pulumi_slicefleet import environment
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard, guard_recreate
-from pulumi_slicefleet.changes.table import CLUSTER, POOL
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.findings import InvalidStackError, errors_in
-from pulumi_slicefleet.observe.model import LiveCluster, LivePool, UnreachableError
 from pulumi_slicefleet.wording import counted, listed
+from slicefleet.deploy.adopted import require_kept
 from slicefleet.deploy.display import Display
+from slicefleet.deploy.engine import AT_ONCE, PARALLEL
 from slicefleet.deploy.events import Run
-from slicefleet.deploy.outcome import Failure, Outcome, failures, is_repairing
-from slicefleet.deploy.recovery import AT_ONCE, LONGEST_OPERATION, PARALLEL, Recovery
+from slicefleet.deploy.live_slices import LiveSlices, Pools, under_repair
+from slicefleet.deploy.outcome import Failure, Outcome, failures
+from slicefleet.deploy.recovery import Recovery
 from slicefleet.deploy.rolling import batches, excuse_policies_in_use, require_rollable
 from slicefleet.deploy.state import State
 from slicefleet.deploy.target import Target
@@ -42,6 +43,7 @@ class BringUp:
         self._recovery = Recovery(target, display)
         self._spec = spec = target.stack.spec
         self._slices = dict.fromkeys(pool.name for pool in spec.pools())
+        self._live = LiveSlices(spec, target.reader, self._recovery, display)
         self._outcome = Outcome()
         self._state: State | None = target.read_state()
         self._has_waited = False
@@ -63,13 +65,11 @@ class BringUp:
                 "The state is behind the cloud, and so is this preview. `up` first takes over "
                 "what a killed run made, and makes again what was deleted by hand."
             )
-        replace = self._replacing(state, {*self._request.recreate, *self._dead(self._live())})
+        replace = self._replacing(state, {*self._request.recreate, *self._dead(self._live.now())})
         args = ["preview", *PARALLEL, *replace]
         run = self._target.engine.operate(args, self._display.notes_of, self._environment(()))
         self._display.plan(run, self._lost)
-        outcome = Outcome()
-        outcome.add(run, failures(run))
-        return outcome
+        return Outcome.of(run)
 
     def apply(self) -> Outcome:
         self._require_adopted_slices_kept()
@@ -99,48 +99,27 @@ class BringUp:
         return self._outcome
 
     def _require_adopted_slices_kept(self) -> None:
-        """Only ignored inputs keep the provider from replacing them, so it is asked first."""
         if self._spec.adopted is None:
             return
         agreed = {*self._request.recreate, *(loss.pool.name for loss in self._lost if loss.pool)}
-        kept = {name for name, pool in self._live().items() if pool.is_adopted} - agreed
+        kept = {name for name, pool in self._live.now().items() if pool.is_adopted} - agreed
         run = self._target.engine.operate(
             ["preview", *PARALLEL], lambda _: None, self._environment(())
         )
         if run.is_interrupted:
             raise KeyboardInterrupt
-        at_risk = {(CLUSTER, self._spec.name), *((POOL, name) for name in kept)}
-        lost = [
-            step.name
-            for step in run.steps.values()
-            if step.op in ("replace", "delete") and (step.type, step.name) in at_risk
-        ]
-        if lost:
-            raise SlicefleetError(
-                f"Nothing was changed: the provider would replace the adopted {listed(lost)}, "
-                "though no edit asks for that.",
-                "`pulumi preview --diff` shows on which input. Do not run plain `pulumi up`.",
-            )
+        require_kept(run, self._spec.name, kept)
 
     def _batches(self) -> list[list[str]]:
         size, recreate = self._request.batch, self._request.recreate
         if size is None:
             return [list(recreate)]
-        return batches(self._slices, self._settled(), self._lost, recreate, size)
-
-    def _settled(self) -> dict[str, LivePool]:
-        """A slice whose nodes GKE is still recreating counts in the quota, but is not back yet."""
-
-        def busy(live: LiveCluster) -> list[str]:
-            return [name for name, pool in self._ours(live).items() if pool.status == "RECONCILING"]
-
-        self._recovery.wait(self._spec.site, "to come back", busy, LONGEST_OPERATION)
-        return self._live()
+        return batches(self._slices, self._live.settled(), self._lost, recreate, size)
 
     def _require_all_back(self) -> None:
         self._outcome.failed = [
             Failure(name, f"{pool.status}: {pool.reason or 'it has not come back'}")
-            for name, pool in self._settled().items()
+            for name, pool in self._live.settled().items()
             if not pool.is_healthy
         ]
         self._outcome.ok = not self._outcome.failed
@@ -153,7 +132,7 @@ class BringUp:
             )
             if held:
                 excuse_policies_in_use(run)
-            self._outcome.add(run, failures(run, self._slices, self._live_if_reachable()))
+            self._outcome.add(run, failures(run, self._slices, self._live.if_reachable()))
             if self._outcome.ok or run.is_interrupted:
                 return
             recreate.difference_update(step.name for step in run.steps.values())
@@ -172,79 +151,30 @@ class BringUp:
         """One run, and whether it went ahead of a repair so as not to hold other slices up."""
         known, self._state = self._state or self._target.read_state(), None
         state = self._recovery.mend(known)
-        live = self._live()
-        repairing = set() if self._has_waited else self._repairing(live, recreate)
-        if state and repairing and not (recreate or self._dead(live) or self._missing(live)):
+        live = self._live.now()
+        repairing, missing = self._repairing(live) - recreate, self._slices.keys() - live.keys()
+        if state and repairing and not (recreate or self._dead(live) or missing):
             self._wait_for_repairs()
-            live, repairing = self._live(), set()
+            live, repairing = self._live.now(), set()
         replace = self._replacing(state, recreate | self._dead(live)) if state else []
         args = ["up", *AT_ONCE, *PARALLEL, "--continue-on-error", *replace]
         with self._display.following(self._slices) as show:
             return self._target.engine.operate(args, show, self._environment(held)), bool(repairing)
 
     def _wait_for_repairs(self) -> None:
-        def busy(live: LiveCluster) -> list[str]:
-            return sorted(self._repairing(self._ours(live), ()))
-
-        self._recovery.wait(self._spec.site, "to be repaired by GKE", busy, LONGEST_REPAIR)
+        self._live.wait_for_repairs(LONGEST_REPAIR)
         self._has_waited = True
 
-    def _repairing(self, live: dict[str, LivePool], but: Collection[str]) -> set[str]:
-        return {name for name, pool in live.items() if is_repairing(pool) and name not in but}
+    def _repairing(self, live: Pools) -> set[str]:
+        """Those that GKE has yet to be given its time for."""
+        return set() if self._has_waited else under_repair(live)
 
-    def _missing(self, live: dict[str, LivePool]) -> set[str]:
-        return self._slices.keys() - live.keys()
-
-    def _dead(self, live: dict[str, LivePool]) -> set[str]:
-        """Those to rebuild: past hope, and with no job on them."""
-        dead = {
-            name
-            for name, pool in live.items()
-            if pool.is_dead and (self._has_waited or not is_repairing(pool))
-        }
-        # We could not build one of these again as it was.
-        if adopted := {name for name in dead if live[name].is_adopted}:
-            names = listed(sorted(adopted))
-            self._display.note(f"Not rebuilding the adopted {names}. `--recreate POOL` does.")
-            dead -= adopted
-        if not dead:
-            return dead
-        try:
-            jobs = self._target.reader.jobs(self._spec.site)
-        except UnreachableError as error:
-            self._display.note(f"Not rebuilding {listed(sorted(dead))}. {error.message}")
-            return set()
-        for job in jobs:
-            if used := dead & (job.pools - job.awaited):
-                self._display.note(
-                    f"Not rebuilding {listed(sorted(used))} from under the job {job.name}. "
-                    "`--recreate POOL --allow-loss POOL` does."
-                )
-                dead -= used
-        return dead
+    def _dead(self, live: Pools) -> set[str]:
+        return self._live.to_rebuild(live, but=self._repairing(live))
 
     def _replacing(self, state: State, pools: set[str]) -> list[str]:
         urns = state.pool_urns(self._spec.site)
         return [arg for name in sorted(pools & urns.keys()) for arg in ("--replace", urns[name])]
-
-    def _live(self) -> dict[str, LivePool]:
-        return self._ours(self._target.reader.cluster(self._spec.site))
-
-    def _live_if_reachable(self) -> dict[str, LivePool]:
-        """The run's own result stands without it: the program has asked GKE too."""
-        try:
-            return self._live()
-        except UnreachableError:
-            return {}
-
-    def _ours(self, live: LiveCluster | None) -> dict[str, LivePool]:
-        wanted = {*self._slices, self._spec.site.system_pool_name}
-        pools = live.pools.values() if live else ()
-        return {
-            each.name: each
-            for each in pools
-            if each.name in wanted and each.fleet == self._spec.name
-        }
 
     def _environment(self, held: Collection[str]) -> dict[str, str]:
         return {

@@ -41,6 +41,7 @@ NEW_VALUES = {
     "nodeConfig.metadata": {"disable-legacy-endpoints": "true", "other": "value"},
     "nodeConfig.reservationAffinity": {"consumeReservationType": "NO_RESERVATION"},
     "nodeConfig.spot": True,
+    "nodeConfig.workloadMetadataConfig": {"mode": "GCE_METADATA"},
     "nodeCount": 3,
     "nodeLocations": ["us-central1-c"],
     "placementPolicy": {"type": "COMPACT", "tpuTopology": "8x16"},

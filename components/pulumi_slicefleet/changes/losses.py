@@ -28,6 +28,7 @@ _POOL_INPUTS = {
     "accelerator_network": ("networkConfig.acceleratorNetworkProfile", "accelerator_network"),
     "service_account": ("nodeConfig.serviceAccount", None),
     "labels": ("nodeConfig.labels", "labels"),
+    "workload_identity": ("nodeConfig.workloadMetadataConfig", None),
 }
 _CLUSTER_INPUTS = {
     "network": (CLUSTER, "network"),
@@ -64,16 +65,23 @@ class Loss:
 
 
 def differences(wanted: Pool, live: PoolSettings) -> list[Difference]:
-    """The worst first. A version that the stack leaves to GKE is no difference."""
+    """The worst first."""
     found = []
     for setting in fields(PoolSettings):
         old, new = getattr(live, setting.name), getattr(wanted.settings, setting.name)
-        if old != new and not (setting.name == "version" and new is None):
+        if old != new and not _is_left_alone(setting.name, old, new):
             path, field = _POOL_INPUTS[setting.name]
             rule = rule_at(POOL, path)
             key = spell_key(wanted.key_of(field)) if field else rule.key
             found.append(Difference(key, old, new, rule.effect_of(old, new), path))
     return _worst_first(found)
+
+
+def _is_left_alone(setting: str, old: object, new: object) -> bool:
+    """What the program does not send stays as GKE has it."""
+    if setting == "workload_identity":
+        return old is None or not new
+    return setting == "version" and new is None
 
 
 def cluster_settings(spec: FleetSpec) -> ClusterSettings:
@@ -112,28 +120,8 @@ def losses(spec: FleetSpec, applied: Applied | None, live: LiveCluster) -> list[
             ),
         ]
     sizes = Counter(pool.group for pool in slices)
-    each = (
-        _slice_loss(spec, pool, wanted.get(pool.name), sizes[pool.group])
-        or _identity_loss(spec, applied, pool)
-        for pool in slices
-    )
+    each = (_slice_loss(spec, pool, wanted.get(pool.name), sizes[pool.group]) for pool in slices)
     return [loss for loss in each if loss]
-
-
-def _identity_loss(spec: FleetSpec, applied: Applied | None, live: LivePool) -> Loss | None:
-    """When an adopted cluster gains Workload Identity, slices built since are switched to it."""
-    old, new = applied.adopted if applied else None, spec.adopted
-    if not (old and new) or old.workload_identity == new.workload_identity:
-        return None
-    if live.is_adopted:
-        return None
-    change = Difference(
-        "adopted.workloadIdentity",
-        old.workload_identity,
-        new.workload_identity,
-        Effect.RECREATE_NODES,
-    )
-    return Loss(change.effect, live, change.key, str(change))
 
 
 def _slice_loss(

@@ -137,6 +137,12 @@ RULES: Mapping[str, tuple[Rule, ...]] = {
         Rule("nodeLocations", Effect.RECREATE_NODES, "zone"),
         Rule("nodeConfig.diskSizeGb", Effect.RECREATE_NODES, "diskSizeGb"),
         Rule("version", Effect.RECREATE_NODES, "version", unless=_lets_go),
+        Rule(
+            "nodeConfig.workloadMetadataConfig",
+            Effect.RECREATE_NODES,
+            "adopted.workloadIdentity",
+            unless=_lets_go,
+        ),
         Rule("nodeConfig.labels", Effect.UPDATE, "labels"),
         Rule("nodeCount", Effect.UPDATE, "count"),
     ),

@@ -75,6 +75,7 @@ def _settings(pool: Json) -> PoolSettings:
         accelerator_network=bool(pool.get("networkConfig", {}).get("acceleratorNetworkProfile")),
         service_account=None if account == "default" else account,
         labels={key: value for key, value in labels.items() if not _ADDED_BY_GKE.fullmatch(key)},
+        workload_identity=_workload_identity(config),
     )
 
 
@@ -84,6 +85,12 @@ def _capacity(config: Json, reservation: str | None) -> Capacity:
     if config.get("flexStart"):
         return "flex-start"
     return "spot" if config.get("spot") or config.get("preemptible") else "on-demand"
+
+
+def _workload_identity(config: Json) -> bool | None:
+    if names.FLEET_LABEL not in config.get("resourceLabels", {}):
+        return None
+    return bool(config.get("workloadMetadataConfig", {}).get("mode") == "GKE_METADATA")
 
 
 def _maintenance_interval(config: Json) -> str | None:

@@ -85,8 +85,9 @@ class FleetSpec(Spec):
     def pools(self) -> list[Pool]:
         site = self.site
         account = self.cluster.node_account(site)
+        identity = self.adopted.workload_identity if self.adopted else None
         return [
             pool
             for name, group in sorted(self.slices.items())
-            for pool in pools_of(site, name, group, account)
+            for pool in pools_of(site, name, group, account, identity)
         ]

@@ -27,6 +27,8 @@ class PoolSettings:
     accelerator_network: bool
     service_account: str | None
     labels: Mapping[str, str]
+    workload_identity: bool | None = None
+    """None where no edit can change it: in a cluster of our own making, and on an adopted pool."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,11 @@ class Pool:
 
 
 def pools_of(
-    site: Site, group: str, spec: SliceGroupSpec, service_account: str | None
+    site: Site,
+    group: str,
+    spec: SliceGroupSpec,
+    service_account: str | None,
+    workload_identity: bool | None = None,
 ) -> list[Pool]:
     shape = spec.shape
     policy = spec.workload_policy or shape.workload_policy
@@ -68,6 +74,7 @@ def pools_of(
             accelerator_network=stated.accelerator_network,
             service_account=service_account,
             labels={**stated.labels, **driver},
+            workload_identity=workload_identity,
         )
         pools.append(Pool(site.pool_name(group, index), group, index, shape, settings, settled))
     return pools

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pulumi_slicefleet.changes.losses import cluster_settings
 from pulumi_slicefleet.observe.model import EmptyReader, LiveCluster, LivePool
 from pulumi_slicefleet.spec.fleet import FleetSpec
+from pulumi_slicefleet.spec.pools import PoolSettings
 from pulumi_slicefleet.spec.site import Site
 
 
@@ -20,7 +21,7 @@ class ImaginedReader(EmptyReader):
                 "RUNNING",
                 "",
                 pool.shape.vms,
-                pool.settings,
+                _as_read(pool.settings, pool.name in adopted),
                 spec.name,
                 pool.group,
                 is_adopted=pool.name in adopted,
@@ -42,3 +43,7 @@ class ImaginedReader(EmptyReader):
         for name in self._adopted.pools(site).keys() & pools.keys():
             pools[name] = replace(pools[name], fleet=None, group=None, is_adopted=False)
         return replace(self.live, fleet=None, pools=pools)
+
+
+def _as_read(settings: PoolSettings, is_adopted: bool) -> PoolSettings:
+    return replace(settings, workload_identity=None) if is_adopted else settings

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard
-from pulumi_slicefleet.changes.losses import Loss, losses
+from pulumi_slicefleet.changes.losses import Loss, differences, losses
 from pulumi_slicefleet.changes.refusals import consent_to_give
 from pulumi_slicefleet.changes.table import CLUSTER, POOL, Effect
 from pulumi_slicefleet.errors import ConsentNeededError, SlicefleetError
@@ -20,6 +20,7 @@ from slicefleet.plan.steps import OPS, Step, steps_between
 from slicefleet.stacks import Stack
 
 NOTHING = Totals(slices=0, vms=0, chips=0, nodes=0, usd_per_hour=0, overhead_usd_per_hour=0)
+_IN_PLACE = (Effect.UPDATE, Effect.RECREATE_NODES)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,12 @@ def make_plan(earlier: Stack | None, stack: Stack) -> Plan:
         record_config(earlier.config) if earlier else (), record_config(stack.config)
     )
     lost, refusal, allow_loss = _judge(old, new) if old else ([], None, None)
-    steps = list(_with_stack_keys(steps, lost, old, new))
+    ignored = _left_as_found(old, new) if old else set()
+    steps = [
+        step
+        for step in _with_stack_keys(steps, lost, old, new)
+        if not (step.type == POOL and step.name in ignored and step.op in _IN_PLACE)
+    ]
     if (never := [step for step in steps if step.op == Effect.IMPOSSIBLE]) and (
         refusal is None or allow_loss
     ):
@@ -103,6 +109,18 @@ def _judge(old: FleetSpec, new: FleetSpec) -> tuple[list[Loss], SlicefleetError 
     except SlicefleetError as refusal:
         return lost, refusal, None
     return lost, None, None
+
+
+def _left_as_found(old: FleetSpec, new: FleetSpec) -> set[str]:
+    """Adopted slices that the edit does not reach, whatever it does to their declared inputs."""
+    adopted = {
+        name: pool for name, pool in ImaginedReader(old).live.pools.items() if pool.is_adopted
+    }
+    return {
+        pool.name
+        for pool in new.pools()
+        if pool.name in adopted and not differences(pool, adopted[pool.name].settings)
+    }
 
 
 def _with_stack_keys(

@@ -12,6 +12,8 @@ from pulumi_slicefleet.observe.adopted import claiming
 from pulumi_slicefleet.testing import record
 from slicefleet.adopt.survey import Contents
 from slicefleet.plan.imagined import ImaginedReader
+from slicefleet.plan.model import make_plan
+from slicefleet.stacks import Stack
 from slicefleet.status.drift import find_drift
 from tests.unit.adopt.clusters import FLAVOR, SITE, Found, pool, quotas, xpks
 
@@ -96,6 +98,31 @@ def test_gaining_workload_identity_needs_consent_for_the_slices_built_since():
     applied = Applied.from_outputs({"fleet": Applied.of(grown).as_output()})
     with pytest.raises(ConsentNeededError, match="--allow-loss dev-np-4,dev-np-5"):
         guard(gained, ImaginedReader(grown), applied, Consent())
+
+
+def test_a_roll_to_workload_identity_that_stopped_half_way_still_guards_the_rest():
+    found = Found()
+    ours = {"resourceLabels": {"slicefleet-fleet": "dev", "slicefleet-group": "np"}}
+    switched = ours | {"workloadMetadataConfig": {"mode": "GKE_METADATA"}}
+    found.described["nodePools"] += [pool(4, switched), pool(5, ours)]
+    gained = spec_after(found, {"slices.np.count": 6, "adopted.workloadIdentity": True})
+    with pytest.raises(ConsentNeededError, match=r"1 slice, 4 VMs: dev-np-5 \(adopted"):
+        guard(gained, found, Applied.of(gained), Consent())
+    # GKE switches it on for new pools by itself, which is nothing to undo.
+    assert lost(found, {"slices.np.count": 6}) == []
+
+
+def test_plan_lists_only_what_reaches_an_adopted_slice(tmp_path):
+    def stack(edits):
+        config = Found().edited({"slices.np.count": 5} | edits)
+        return Stack("dev", tmp_path / "Pulumi.dev.yaml", None, config)
+
+    edits = {"adopted.workloadIdentity": True, "slices.np.overrides": {"1": {"labels": {"a": "b"}}}}
+    steps = make_plan(stack({}), stack(edits)).steps
+    assert [(step.op, step.name) for step in steps] == [
+        ("recreate-nodes", "dev-np-4"),
+        ("update", "dev-np-1"),
+    ]
 
 
 def test_only_the_cluster_its_slices_and_two_patches_are_declared(grown):

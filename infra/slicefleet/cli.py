@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.errors import SlicefleetError, UsageError
 from pulumi_slicefleet.garbage import collect_seldom
 from slicefleet.terminal import print_json, say, warn
 
@@ -62,6 +62,12 @@ def _wants_json(args: Sequence[str]) -> bool:
     return "--help" not in ours and ("--json" in ours or list(ours[:1]) == ["render"])
 
 
+def _report_in_json(args: Sequence[str], error: SlicefleetError) -> None:
+    if _wants_json(args):
+        failure = {"message": error.message, "fix": error.fix}
+        print_json({"ok": False, "error": failure, **error.details()})
+
+
 @contextlib.contextmanager
 def _file_errors_explained() -> Iterator[None]:
     try:
@@ -85,11 +91,11 @@ def run(args: Sequence[str]) -> int:
         warn(f"error: {error.message}", color="red")
         if error.fix:
             warn(f"  fix: {error.fix}")
-        if _wants_json(args):
-            failure = {"message": error.message, "fix": error.fix}
-            print_json({"ok": False, "error": failure, **error.details()})
+        _report_in_json(args, error)
         return error.exit_code
     except SystemExit as stop:
+        if isinstance(misuse := stop.__context__, typer.TyperException):  # Typer has shown it
+            _report_in_json(args, UsageError(misuse.format_message(), "See --help."))
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     return 0
 

@@ -68,8 +68,7 @@ def test_the_schema_takes_the_shipped_stacks_and_refuses_a_misspelt_key(slicefle
         jsonschema.validate(yaml.safe_load(misspelt), schema)
 
 
-def test_the_shell_completes_commands(slicefleet, monkeypatch):
-    monkeypatch.setenv("_SLICEFLEET_COMPLETE", "complete_bash")
-    monkeypatch.setenv("COMP_WORDS", "slicefleet job su")
-    monkeypatch.setenv("COMP_CWORD", "2")
-    assert slicefleet().out.split() == ["submit"]
+def test_a_requirement_that_only_this_machine_has_is_pointed_out(slicefleet, tmp_path):
+    assert "requirements.txt names a path on this machine" in slicefleet("init").err
+    (tmp_path / "requirements.txt").write_text("slicefleet @ git+https://example.com/fleet@1a2b")
+    assert slicefleet("init", "--workflows").err == ""

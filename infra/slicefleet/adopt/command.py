@@ -12,8 +12,8 @@ from pulumi_slicefleet.errors import UsageError
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.wording import counted
 from slicefleet.adopt import report
-from slicefleet.deploy.command import PreviewOption, reported
-from slicefleet.options import JsonOption
+from slicefleet.deploy.command import reported
+from slicefleet.options import JsonOption, PreviewOption
 from slicefleet.stacks import load_stack
 from slicefleet.terminal import print_json, say
 

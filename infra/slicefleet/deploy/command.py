@@ -9,7 +9,7 @@ import typer
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
 from slicefleet.durations import seconds
-from slicefleet.options import JsonOption, SandboxOption, StackArgument
+from slicefleet.options import JsonOption, PreviewOption, SandboxOption, StackArgument
 from slicefleet.sandbox.conditions import Conditions
 from slicefleet.sandbox.options import FaultOption, LatencyOption
 from slicefleet.stacks import Stack, load_stack
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 YesOption = Annotated[
     bool, typer.Option("--yes", "-y", help="Do not preview and ask. This is not consent to a loss.")
 ]
-PreviewOption = Annotated[bool, typer.Option("--preview", help="Show what would change, and stop.")]
 AllowLossOption = Annotated[
     list[str] | None,
     typer.Option(metavar="WHAT", help="Pools, a group or `cluster` that this run may lose."),

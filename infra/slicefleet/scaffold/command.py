@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from slicefleet.options import JsonOption
-from slicefleet.terminal import print_json, say
+from slicefleet.terminal import print_json, say, warn
 
 
 def init(
@@ -28,10 +28,15 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Start a project here, or add a stack to the one that is here. Overwrites nothing."""
-    from slicefleet.scaffold.files import NewStack, scaffold
+    from slicefleet.scaffold.files import NewStack, requires_local_path, scaffold
 
     new = NewStack(stack, project, zone, name or stack, tpu_type, count)
     written = scaffold(folder, new, with_workflows=workflows)
+    if requires_local_path(folder):
+        warn(
+            "note: requirements.txt names a path on this machine. For other people and for CI, "
+            "name a git URL or a wheel that they can reach."
+        )
     if as_json:
         print_json({"ok": True, "files": [str(path) for path in written]})
         return

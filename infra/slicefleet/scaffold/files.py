@@ -20,6 +20,7 @@ from pulumi_slicefleet.wording import quoted
 from slicefleet.scaffold.schema import stack_file_schema
 
 _SCHEMA_FILE = "stack.schema.json"
+_REQUIREMENTS = "requirements.txt"
 _PROJECT_FILES = {
     "Pulumi.yaml": (
         "name: slicefleet\n"
@@ -75,7 +76,7 @@ def write_stack(folder: Path, stack: str, text: str, *, with_workflows: bool = F
     if project is None:
         required |= {root / name: text for name, text in _PROJECT_FILES.items()}
         optional[root / ".gitignore"] = ".slicefleet/\n.venv/\n__pycache__/\n"
-        optional[root / "requirements.txt"] = f"{_requirement()}\n"
+        optional[root / _REQUIREMENTS] = f"{_requirement()}\n"
     if with_workflows:
         optional |= _workflows(root)
         if stack_file.exists():
@@ -137,6 +138,14 @@ def _requirement() -> str:
     if "url" in origin:
         return f"slicefleet @ {origin['url']}"
     return f"slicefleet=={distribution.version}"
+
+
+def requires_local_path(folder: Path) -> bool:
+    """Whether the project around `folder` gets slicefleet from where no CI runner can."""
+    project = find_project(folder)
+    file = (project.folder if project else folder) / _REQUIREMENTS
+    text = file.read_bytes() if file.is_file() else b""
+    return bool(re.search(rb"slicefleet @ (git\+)?file:", text))
 
 
 def _workflows(root: Path) -> dict[Path, str]:

@@ -57,13 +57,10 @@ def make_plan(earlier: Stack | None, stack: Stack) -> Plan:
     steps = steps_between(
         record_config(earlier.config) if earlier else (), record_config(stack.config)
     )
+    if old and old.adopted:
+        steps = list(_reaching_adopted_slices(steps, old, new))
     lost, refusal, allow_loss = _judge(old, new) if old else ([], None, None)
-    ignored = _left_as_found(old, new) if old else set()
-    steps = [
-        step
-        for step in _with_stack_keys(steps, lost, old, new)
-        if not (step.type == POOL and step.name in ignored and step.op in _IN_PLACE)
-    ]
+    steps = list(_with_stack_keys(steps, lost, old, new))
     if (never := [step for step in steps if step.op == Effect.IMPOSSIBLE]) and (
         refusal is None or allow_loss
     ):
@@ -111,16 +108,15 @@ def _judge(old: FleetSpec, new: FleetSpec) -> tuple[list[Loss], SlicefleetError 
     return lost, None, None
 
 
-def _left_as_found(old: FleetSpec, new: FleetSpec) -> set[str]:
-    """Adopted slices that the edit does not reach, whatever it does to their declared inputs."""
-    adopted = {
-        name: pool for name, pool in ImaginedReader(old).live.pools.items() if pool.is_adopted
-    }
-    return {
-        pool.name
-        for pool in new.pools()
-        if pool.name in adopted and not differences(pool, adopted[pool.name].settings)
-    }
+def _reaching_adopted_slices(steps: list[Step], old: FleetSpec, new: FleetSpec) -> Iterator[Step]:
+    """Such a slice ignores its declared inputs, but for the settings that differ from its own."""
+    live, wanted = ImaginedReader(old).live.pools, {pool.name: pool for pool in new.pools()}
+    for step in steps:
+        pool = live.get(step.name) if step.type == POOL and step.op in _IN_PLACE else None
+        if pool is None or not pool.is_adopted:
+            yield step
+        elif edits := differences(wanted[pool.name], pool.settings):
+            yield replace(step, op=str(edits[0].effect), why="; ".join(map(str, edits)))
 
 
 def _with_stack_keys(

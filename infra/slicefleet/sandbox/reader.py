@@ -146,6 +146,7 @@ def _pool_settings(inputs: Mapping[str, Any], version: str | None) -> PoolSettin
         accelerator_network=bool(value_at(inputs, "networkConfig.acceleratorNetworkProfile")),
         service_account=node.get("serviceAccount"),
         labels=node.get("labels", {}),
+        workload_identity="workloadMetadataConfig" in node,
     )
 
 

@@ -152,4 +152,11 @@ def progress(
     if follow is None:
         follow = sys.stdout.isatty() and not as_json
     lines = jobs.logs(name, follow=follow, timestamps=True)
-    watch(lines, jobs.progress_options(name, given), as_json=as_json, plot=plot, explain=explain)
+    watch(
+        lines,
+        jobs.progress_options(name, given),
+        as_json=as_json,
+        plot=plot,
+        explain=explain,
+        was_cut_short=lambda: bool(follow) and jobs.progress_options(name, given).cut_short,
+    )

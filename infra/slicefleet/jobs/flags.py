@@ -40,8 +40,8 @@ def _items(texts: Iterable[str]) -> list[str]:
 
 
 def mount(text: str) -> Mount:
-    """`BUCKET[:PATH][:ro]`."""
-    bucket, _, path = text.removesuffix(":ro").removeprefix("gs://").partition(":")
+    """`BUCKET[:PATH][:ro]`. Docker's `:rw` is taken too, and is the default."""
+    bucket, _, path = re.sub(":r[ow]$", "", text).removeprefix("gs://").partition(":")
     return Mount(bucket.rstrip("/"), path or None, read_only=text.endswith(":ro"))
 
 

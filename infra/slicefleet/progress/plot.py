@@ -20,7 +20,7 @@ def check_plot(path: Path) -> None:
         raise UsageError(f"There is no folder {path.parent} for the plot.", "Create it first.")
     if find_spec("matplotlib") is None:
         raise SlicefleetError(
-            "--plot needs matplotlib.", "Install it with `pip install 'slicefleet[plot]'`."
+            "--plot needs matplotlib.", "Install it with `pip install matplotlib`."
         )
 
 

@@ -3,7 +3,8 @@
 import contextlib
 import math
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console, RenderableType
@@ -56,6 +57,10 @@ class Follower:
                     for line in spool.in_order():
                         self.log.add(line)
 
+    def cut_short(self) -> None:
+        options, hardware, model = self._given
+        self._given = (replace(options, cut_short=True), hardware, model)
+
     def now(self) -> tuple[Progress | None, list[Step]]:
         with self._lock:
             self.log.catch_up()
@@ -82,13 +87,30 @@ def watch(
     as_json: bool = False,
     plot: Path | None = None,
     explain: bool = False,
+    was_cut_short: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Show a run's progress as its lines come, and report when they end or on Ctrl-C."""
-    report(_cued(lines), options, as_json=as_json, plot=plot, explain=explain)
+    """Show a run's progress as its lines come, and report when they end or on Ctrl-C.
+
+    `was_cut_short` is asked once they have ended: the job may have failed meanwhile.
+    """
+    report(
+        _cued(lines),
+        options,
+        as_json=as_json,
+        plot=plot,
+        explain=explain,
+        was_cut_short=was_cut_short,
+    )
 
 
 def report(
-    lines: Iterable[Line], options: Options, *, as_json: bool, plot: Path | None, explain: bool
+    lines: Iterable[Line],
+    options: Options,
+    *,
+    as_json: bool,
+    plot: Path | None,
+    explain: bool,
+    was_cut_short: Callable[[], bool] = lambda: False,
 ) -> None:
     if plot:
         check_plot(plot)
@@ -106,6 +128,8 @@ def report(
         if console.is_terminal and not as_json:
             stack.enter_context(Live(get_renderable=view, console=console, transient=True))
         follower.read(lines)
+        if was_cut_short():
+            follower.cut_short()
 
     progress, history = follower.result()
     fields = [

@@ -177,6 +177,18 @@ def test_a_failed_job_has_no_eta_though_its_log_shows_no_exit(job, cloud):
     assert "The job failed or was cancelled." in report["notes"]
 
 
+def test_a_job_that_fails_while_its_progress_is_followed_ends_with_no_eta(job, cloud):
+    cloud.put("jobsets", running())
+    starts(cloud)
+    step = "completed step: {}, seconds: 2.000, loss: 3.0"
+    dead = pod(exit_code=137)
+    dead["metadata"]["uid"] = "aaaaa"
+    lines = [stamped(2 * n, step.format(n)) for n in range(50)]
+    cloud.logs[FIRST].extend([[*lines, then(cloud, pods=dead, jobsets=failed())], []])
+    report = job("progress", "run", "--json", "--follow").json
+    assert (report["step"], report["etaSeconds"]) == (49, None)
+
+
 def test_progress_takes_the_steps_and_the_hardware_from_the_job(job, cloud):
     cloud.put("jobsets", running())
     starts(cloud)

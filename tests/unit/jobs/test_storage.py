@@ -40,7 +40,7 @@ def packed(folder):
 
 
 def test_a_bucket_is_mounted_through_fuse_as_the_jobs_account(dry_run):
-    pod = kubelet.pod_of(dry_run("--mount", "data", "--mount", "corpus:/corpus/").json)
+    pod = kubelet.pod_of(dry_run("--mount", "data:rw", "--mount", "corpus:/corpus/").json)
     assert pod["metadata"]["annotations"]["gke-gcsfuse/volumes"] == "true"
     assert pod["spec"]["serviceAccountName"] == "dev-jobs"
     assert pod["spec"]["containers"][0]["volumeMounts"][1:] == [
@@ -66,7 +66,7 @@ def test_a_bucket_is_mounted_through_fuse_as_the_jobs_account(dry_run):
     [
         (["dta"], "Did you mean `data`"),
         (["data:here"], "not an absolute path"),
-        (["data:/a:rw"], "not an absolute path"),
+        (["data:/a:rx"], "not an absolute path"),
         (["data:/"], "needs / itself"),
         (["data:/dev/shm"], "needs /dev/shm itself"),
         (["data:/a", "corpus:/a/"], "Two buckets"),

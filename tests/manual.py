@@ -1,12 +1,25 @@
-"""The code blocks of the README and the manual."""
+"""The code blocks of the README and the manual, and which test runs each command in them."""
 
 import re
 import shlex
 from dataclasses import dataclass
+from pathlib import Path
 
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+# The first pattern that fits "PAGE: LINE" says who runs it.
+_RUN_BY = {
+    r".*: (gcloud |pulumi login gs:)": "nobody: it needs Google",
+    r".*: (make |\.venv/bin/python -m tests)": "nobody: it runs these tests",
+    r".*: (python3 -m venv|pip install)": "tests/sandbox/test_install.py, in its own words",
+    r".*slicefleet job ": "tests/unit/jobs/test_manual.py",
+    r".*slicefleet progress ": "tests/unit/progress/test_manual.py",
+    r"status\.md: ": "tests/unit/status/test_manual.py",
+    r"adopting\.md: ": "tests/live/test_adopt.py",
+    r"": "tests/sandbox/test_manual.py",
+}
 
 
 @dataclass(frozen=True)
@@ -14,6 +27,47 @@ class Block:
     place: str
     language: str
     text: str
+
+
+@dataclass(frozen=True)
+class Command:
+    page: str
+    line: str
+    shown: list[str]
+    """What the page says that it prints. `...` stands for lines left out."""
+
+    @property
+    def args(self):
+        """Of the `slicefleet` in it."""
+        words = shlex.split(self.line, comments=True)
+        return words[words.index("slicefleet") + 1 :]
+
+    @property
+    def exit_code(self):
+        said = re.search(r"#.*\bexit (\d)", self.line)
+        return int(said[1]) if said else 0
+
+    def not_in(self, output):
+        """The lines shown that `output` lacks."""
+        printed = [line.rstrip() for line in output.splitlines()]
+        return [line for line in self.shown if line != "..." and line not in printed]
+
+
+def commands_for(test_file):
+    """The commands that this test file is to run, in the manual's order."""
+    everything = (
+        Command(block.place.partition(":")[0], line, shown)
+        for block in blocks("sh", "console")
+        for line, shown in _transcript(block)
+    )
+    found = [each for each in everything if ROOT / _run_by(each) == Path(test_file)]
+    assert found, f"the manual has no command for {test_file}"
+    return found
+
+
+def _run_by(command):
+    text = f"{command.page}: {command.line}"
+    return next(test for pattern, test in _RUN_BY.items() if re.match(pattern, text))
 
 
 def blocks(*languages, pages=PAGES):
@@ -26,7 +80,7 @@ def blocks(*languages, pages=PAGES):
                 yield Block(f"{page.name}:{line}", found[2], body)
 
 
-def transcript(block):
+def _transcript(block):
     """Each command of a shell block, and the lines shown below it."""
     steps = []
     for line in block.text.replace("\\\n", " ").splitlines():
@@ -35,18 +89,3 @@ def transcript(block):
         elif steps:
             steps[-1][1].append(line)
     return steps
-
-
-def slicefleet_calls(line):
-    """The arguments of each `slicefleet` in a shell line."""
-    lexer = shlex.shlex(line, posix=True, punctuation_chars="|&;<>")
-    lexer.whitespace_split = True
-    calls, current = [], None
-    for word in lexer:
-        if set(word) <= set("|&;<>"):
-            current = None
-        elif current is not None:
-            current.append(word)
-        elif word == "slicefleet":
-            calls.append(current := [])
-    return calls

@@ -5,10 +5,13 @@ import pytest
 from tests.live import xpk_cluster as xpk
 from tests.live.rig import jobsets
 from tests.live.rig.jobsets import V5E_16
+from tests.live.rig.kubernetes import kube_dns
 from tests.live.rig.kubernetes.client import is_true
 from tests.live.rig.waiting import wait_for
+from tests.manual import commands_for
 
-STACK = "taken"
+STACK = "prod"
+SEE_THE_PLAN, PREVIEW, UP = commands_for(__file__)
 ADOPT = ("adopt", xpk.CLUSTER, "--project", xpk.PROJECT, "--zone", xpk.ZONE, "--stack", STACK)
 FOUND = [f"demo-np-{index}" for index in (0, 1, 2, 4)]
 ADDED = [f"demo-np-{index}" for index in (5, 6, 7, 8)]
@@ -56,6 +59,9 @@ def test_adopting_changes_nothing_and_converges_after_a_failure(fleet):
     writes, before = len(fleet.google.writes()), declared_in(fleet.kube)
     stack_file = fleet.stack_file.with_name(f"Pulumi.{STACK}.yaml")
 
+    plan = fleet.slicefleet(*SEE_THE_PLAN.args).out
+    assert SEE_THE_PLAN.not_in(plan) == [], plan
+    assert not stack_file.exists()
     fleet.google.fail(403, "nodePools.get", about="demo-np-2")
     failed = fleet.slicefleet(*ADOPT, "--yes", "--json", check=False)
     assert (failed.code, failed.json["ok"]) == (1, False), failed.text
@@ -86,6 +92,12 @@ def test_plain_pulumi_previews_no_change_to_a_pool_and_refuses_a_destroy(fleet):
     assert fleet.google.writes()[writes:] == []
 
 
+def test_the_first_preview_lists_what_the_manual_says(fleet):
+    printed = fleet.slicefleet(*PREVIEW.args).out
+    assert PREVIEW.not_in(printed) == [], printed
+    assert "NodePool" not in printed
+
+
 def test_the_guards_and_status_take_adopted_slices_as_ours(fleet):
     status = fleet.slicefleet("status", STACK, "--json", "--fail-on-drift").json
     assert [(pool["name"], pool["status"]) for pool in status["pools"]] == [
@@ -103,7 +115,7 @@ def test_it_grows_under_a_running_job_which_one_on_all_slices_then_follows(fleet
     running = pods.of("running")
 
     fleet.edit({"slices.np.count": 8})
-    fleet.slicefleet("up", STACK, "--yes")
+    fleet.slicefleet(*UP.args, "--yes")
 
     assert pool_writes(fleet, writes) == [("create", name) for name in ADDED]
     others = [
@@ -119,6 +131,8 @@ def test_it_grows_under_a_running_job_which_one_on_all_slices_then_follows(fleet
         for flavor in group["flavors"]
     ] == [(xpk.FLAVOR, "128"), ("cpu-user", "480")]
     assert kube.get("configmaps", "demo-resources-configmap")["data"] == {"v5litepod-16": "32"}
+    assert kube_dns.servers(kube) == {"coredns"}
+    assert kube.get("deployments", "coredns", "kube-system")["metadata"]["generation"] == 1
 
     image = ("--image", "example.com/trainer:1")
     fleet.slicefleet("job", "submit", STACK, "next", *image, "--slices", 8, "--", "true")
@@ -132,7 +146,7 @@ def test_it_grows_under_a_running_job_which_one_on_all_slices_then_follows(fleet
 def test_an_edit_really_reaches_an_adopted_slice_and_then_nothing_is_left_to_do(fleet):
     writes = len(fleet.google.writes())
     edits = {"0": {"zone": "us-central2-a"}, "1": {"labels": {"canary": "yes"}}}
-    fleet.edit({"slices.np.overrides": edits})
+    fleet.edit({"slices.np.overrides": edits, "cluster.deletionProtection": False})
     assert fleet.slicefleet("up", STACK, "--yes", check=False).code == 3
 
     consent = ("--allow-loss", "demo-np-0,demo-np-2", "--recreate", "demo-np-2")
@@ -155,3 +169,14 @@ def test_an_edit_really_reaches_an_adopted_slice_and_then_nothing_is_left_to_do(
         for each in (moved, labelled, rebuilt)
     ] == [True, False, True]
     assert fleet.pulumi("preview", "--refresh", "--json").steps == []
+
+
+def test_down_takes_the_cluster_and_leaves_the_network_that_it_did_not_make(fleet):
+    writes = len(fleet.google.writes())
+
+    fleet.slicefleet("down", STACK, "--yes", "--allow-loss", "cluster")
+
+    deleted = {each.method for each in fleet.google.writes()[writes:]}
+    assert deleted == {"clusters.nodePools.delete", "clusters.delete"}
+    assert not fleet.google.container.control_planes
+    assert fleet.state() == []

@@ -52,6 +52,7 @@ def build(fleet, indexes) -> None:
         (fleet.pools.side_door / f"{CLUSTER}-np-{index}").write_text(interval)
     create = ("gcloud", "container", "node-pools", "create")
     pools = [fleet.start(*create, f"{CLUSTER}-np-{i}", *_POOL.split(), env=usage) for i in indexes]
+    _swap_in_coredns(fleet.kube)
     for name in ("jobset", "kueue"):
         _install_without_helm(fleet, name)
     for pool in pools:
@@ -59,6 +60,19 @@ def build(fleet, indexes) -> None:
     for name in ("jobset", "kueue"):
         wait_for(name, lambda name=name: _is_ready(fleet, name))
     _apply(fleet, "queues", yaml.safe_dump_all(_queues(vms=4 * len(indexes))))
+
+
+def _swap_in_coredns(kube) -> None:
+    """xpk also narrows GKE's Service to its own Pods."""
+    labels = {"k8s-app": "kube-dns", "app.kubernetes.io/name": "coredns"}
+    ports = [{"name": "dns", "containerPort": 53, "protocol": "UDP"}]
+    container = {"name": "coredns", "image": "coredns/coredns:1.9.4", "ports": ports}
+    template = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
+    spec = {"replicas": 6, "selector": {"matchLabels": labels}, "template": template}
+    kube.create("deployments", {"metadata": {"name": "coredns"}, "spec": spec}, "kube-system")
+    kube.patch("services", "kube-dns", {"spec": {"selector": labels}}, "kube-system")
+    for name in ("kube-dns-autoscaler", "kube-dns"):
+        kube.patch("deployments", name, {"spec": {"replicas": 0}}, "kube-system")
 
 
 def _is_ready(fleet, name) -> bool:

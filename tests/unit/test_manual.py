@@ -1,26 +1,18 @@
-"""The manual is true. tests/sandbox/test_tour.py runs the README's tour, output and all."""
+"""The manual is true. tests/manual.py says which tests run its commands."""
 
 import re
 
 import pytest
-import typer
 import yaml
 
 from pulumi_slicefleet.testing import record
-from slicefleet import cli
 from slicefleet.scaffold.reference import reference
 from tests.conftest import ROOT
-from tests.manual import PAGES, blocks, slicefleet_calls, transcript
+from tests.manual import PAGES, blocks
 from tests.unit.builders import checked, codes, stack_text
 
 STACKS = [block for block in blocks("yaml") if "slicefleet:" in block.text]
 LIBRARY_EXAMPLES = list(blocks("python", pages=[ROOT / "docs/library.md"]))
-CALLS = [
-    pytest.param(call, id=f"{block.place} {' '.join(call[:2])}")
-    for block in blocks("sh", "console")
-    for line, _ in transcript(block)
-    for call in slicefleet_calls(line)
-]
 
 
 def by_place(block):
@@ -29,7 +21,7 @@ def by_place(block):
 
 def test_the_blocks_are_found():
     assert len(STACKS) > 5
-    assert len(CALLS) > 30
+    assert LIBRARY_EXAMPLES
 
 
 def test_the_stack_reference_is_current():
@@ -41,19 +33,6 @@ def test_a_stack_passes_check(block):
     document = yaml.safe_load(block.text)
     config = yaml.safe_load(stack_text())["config"] | document.get("config", document)
     assert codes(checked(yaml.safe_dump({"config": config}))) == []
-
-
-@pytest.fixture(scope="module")
-def root_command():
-    return typer.main.get_command(cli.build_app(cli.COMMANDS))
-
-
-@pytest.mark.parametrize("call", CALLS)
-def test_a_command_line_is_accepted(root_command, call):
-    command, args = root_command, list(call)
-    while hasattr(command, "commands"):
-        command = command.commands[args.pop(0)]
-    assert command.make_context("slicefleet", args).params
 
 
 @pytest.mark.parametrize("block", LIBRARY_EXAMPLES, ids=by_place)

@@ -18,6 +18,7 @@ from pulumi_slicefleet.fleet import Fleet
 from pulumi_slicefleet.garbage import collect_seldom
 from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.observe.readers import reader_for
+from pulumi_slicefleet.program.call_stacks import short_call_stacks
 from pulumi_slicefleet.program.config import current_config
 from pulumi_slicefleet.program.holding import holding
 from pulumi_slicefleet.program.memory import FirstRun, last_applied, previous_outputs
@@ -59,16 +60,17 @@ async def deploy(config: StackConfig, reader: FleetReader) -> Fleet:
     warn_of_waves(spec, before.cluster(spec.site), lost)
 
     # One name whatever the fleet's, so that a rename does not have to delete the protected guard.
-    fleet = Fleet(
-        "fleet",
-        spec,
-        reader=before if pulumi.runtime.is_dry_run() else reader,
-        secrets={key[0] for key in config.secrets},
-        opts=holding(set(os.environ.get(environment.HOLD, "").split(","))).merge(
-            # So that a destroy that is refused does not delete the note first.
-            pulumi.ResourceOptions(depends_on=[first_run])
-        ),
-    )
+    with short_call_stacks():
+        fleet = Fleet(
+            "fleet",
+            spec,
+            reader=before if pulumi.runtime.is_dry_run() else reader,
+            secrets={key[0] for key in config.secrets},
+            opts=holding(set(os.environ.get(environment.HOLD, "").split(","))).merge(
+                # So that a destroy that is refused does not delete the note first.
+                pulumi.ResourceOptions(depends_on=[first_run])
+            ),
+        )
     await _export(fleet, previous)
     await fleet.deletion_guard.urn.future()
     _require_healthy(await fleet.supply.failures)

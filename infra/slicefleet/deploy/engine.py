@@ -23,6 +23,8 @@ from slicefleet.deploy.state import State
 PARALLEL = ("--parallel", str(OPERATIONS_AT_ONCE))
 AT_ONCE = ("--yes", "--skip-preview")
 
+_FEWER_COLLECTIONS = {"GOGC": "200"}
+"""Each step makes garbage of a whole state. This trades a little memory for CPU."""
 _TICK_SECONDS = 0.25
 _SET_PARENT_DEATH_SIGNAL = 1
 
@@ -38,7 +40,7 @@ class Engine:
         self.folder = folder
         self.stack = stack
         self._program, path = find_pulumi()
-        self.env = {**env, "PATH": path}
+        self.env = {**_FEWER_COLLECTIONS, **env, "PATH": path}
         self._config = ["--config-file", str(config_file)] if config_file else []
 
     def call(self, *args: str, stdin: str = "") -> str:

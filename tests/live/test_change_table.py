@@ -7,6 +7,7 @@ import pytest
 from pulumi_slicefleet.changes import table
 from pulumi_slicefleet.changes.table import Effect
 from pulumi_slicefleet.plain_data import value_at
+from tests.edits import set_path
 from tests.live.rig import gcp_plugin
 from tests.live.rig.diffs import Providers
 
@@ -84,11 +85,7 @@ def subject(providers, kind):
 
 
 def with_value(inputs, path, value):
-    node = changed = copy.deepcopy(inputs)
-    *parents, last = path.split(".")
-    for parent in parents:
-        node = node.setdefault(parent, {})
-    node[last] = value
+    set_path(changed := copy.deepcopy(inputs), path, value)
     return changed
 
 

@@ -10,12 +10,12 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import yaml
 from kubernetes.utils import parse_quantity
 
 from pulumi_slicefleet.changes.table import POOL
 from slicefleet.sandbox.store import JOB, Store
 from tests.conftest import ROOT, Outcome
+from tests.edits import edited
 
 FOREVER = 86_400
 """A latency at which no pool finishes until a test calls `finish_operations`."""
@@ -101,14 +101,7 @@ class Rehearsal:
 
     def edit(self, edits):
         """Set keys such as "slices.np.count" or "gcp:zone"."""
-        document = yaml.safe_load(self.stack_file.read_text())
-        for key, value in edits.items():
-            *parents, last = (key if ":" in key else f"slicefleet:{key}").split(".")
-            node = document["config"]
-            for parent in parents:
-                node = node.setdefault(parent, {})
-            node[last] = value
-        self.stack_file.write_text(yaml.safe_dump(document))
+        self.stack_file.write_text(edited(self.stack_file.read_text(), edits))
 
     def start(self, *args, env=None, **options):
         self._started.append(Running(args, self.folder, self.env | (env or {}), **options))

@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from tests.edits import edited
 from tests.live.rig import gcp_plugin, parts, tls
 from tests.live.rig.command import Command
 from tests.live.rig.google.cloud import APIS, Google
@@ -50,17 +51,7 @@ class Fleet:
 
     def edit(self, edits: Mapping[str, Any]) -> None:
         """Set keys, such as "slices.np.count" or "gcp:zone". None removes one."""
-        document = yaml.safe_load(self.stack_file.read_text())
-        for key, value in edits.items():
-            *parents, last = (key if ":" in key else f"slicefleet:{key}").split(".")
-            node = document["config"]
-            for parent in parents:
-                node = node.setdefault(parent, {})
-            if value is None:
-                node.pop(last, None)
-            else:
-                node[last] = value
-        self.stack_file.write_text(yaml.safe_dump(document, sort_keys=False))
+        self.stack_file.write_text(edited(self.stack_file.read_text(), edits))
 
     @property
     def config(self) -> dict[str, Any]:

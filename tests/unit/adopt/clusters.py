@@ -7,6 +7,7 @@ from pulumi_slicefleet.observe.model import EmptyReader, LiveJob
 from pulumi_slicefleet.spec.site import Site
 from slicefleet.adopt.proposal import propose
 from slicefleet.adopt.survey import Contents, Survey
+from tests.edits import edited
 from tests.unit.builders import config_of
 from tests.unit.observe.cloud import PROJECT, SUBNET, ZONE
 from tests.unit.observe.things import SHAPE
@@ -100,15 +101,7 @@ class Found(EmptyReader):
 
     def edited(self, edits=None):
         """The stack's config with keys such as "slices.np.count" set; None removes one."""
-        keys = self.keys
-        for key, value in (edits or {}).items():
-            *parents, last = key.split(".")
-            node = keys
-            for parent in parents:
-                node = node.setdefault(parent, {})
-            node[last] = value
-        config = {k if ":" in k else f"slicefleet:{k}": v for k, v in keys.items() if v is not None}
-        return config_of(yaml.safe_dump({"config": config}))
+        return config_of(edited(self.proposal.text, edits or {}))
 
     def cluster(self, site):
         return live_cluster(self.described) if site.cluster_id == SITE.cluster_id else None

@@ -10,22 +10,19 @@ import argparse
 import json
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 from benchmarks import program_probe
-from benchmarks.meter import Usage, metered
+from benchmarks.meter import Usage
+from benchmarks.sandbox import UP, measured
 from tests.sandbox.rehearsal import Rehearsal
 
 Figures = dict[str, float]
 """By the title of a row."""
 
 NO_CHANGE, OWN = "No change: wall, s", "No change: CPU, our own code in all, s"
-_UP = (sys.executable, "-m", "slicefleet", "up", "dev", "--sandbox", "--yes", "--json")
-_SAMPLE_SECONDS = 0.1
 _COMMAND_LINE, _STAND_IN, _PROGRAM = "our command line", "our stand-in", "the program"
 _ENGINE = "Pulumi's engine and host"
 _ROLES = {
@@ -42,18 +39,8 @@ _NOTES = """\
 
 
 def up(rehearsal: Rehearsal, env: dict[str, str] | None = None) -> tuple[Usage, dict[str, int]]:
-    report = rehearsal.folder / "usage.json"
-    done = subprocess.run(
-        metered(_UP, report, _SAMPLE_SECONDS),
-        cwd=rehearsal.folder,
-        env=rehearsal.env | (env or {}),
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    if done.returncode:
-        sys.exit(f"`slicefleet up` exited {done.returncode}:\n{done.stdout}{done.stderr}")
-    return Usage.read(report), json.loads(done.stdout)["changes"]
+    usage, printed = measured(rehearsal, UP, env)
+    return usage, json.loads(printed)["changes"]
 
 
 def shares(title: str, usage: Usage) -> Figures:

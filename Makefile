@@ -18,7 +18,7 @@ demo: .venv/.runs  ## Bring the dev stack up in the sandbox
 test: .venv/.develops  ## Unit tests, and the real Pulumi engine in the sandbox
 	$(PYTEST) -m 'not slow' $(ARGS)
 
-test-slow: .venv/.develops  ## Guards, failures and kills, with the real engine
+test-slow: .venv/.develops  ## Guards, failures, kills, installs and the manual, with the real engine
 	$(PYTEST) -m slow $(ARGS)
 
 live: .venv/.develops  ## Real providers and a real Kubernetes (Linux; builds them the first time)

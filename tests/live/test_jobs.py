@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from tests.live.rig import jobsets, tls
+from tests import tls
+from tests.live.rig import jobsets
 from tests.live.rig.identity import USER
 from tests.live.rig.waiting import wait_for
 from tests.unit.jobs import kubelet

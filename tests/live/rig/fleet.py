@@ -12,8 +12,9 @@ from typing import Any
 
 import yaml
 
+from tests import tls
 from tests.edits import edited
-from tests.live.rig import gcp_plugin, parts, tls
+from tests.live.rig import gcp_plugin, parts
 from tests.live.rig.command import Command
 from tests.live.rig.google.cloud import APIS, Google
 from tests.live.rig.identity import TOKEN, USER

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from slicefleet.jobs import watching
-from tests.live.rig import tls
+from tests import tls
 from tests.unit.jobs.server import TOKEN, Cloud
 
 

@@ -11,7 +11,7 @@ from collections import defaultdict, deque
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.live.rig import tls
+from tests import tls
 
 TOKEN = "test-token"
 ME = "me@example.com"

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from tests.live.rig import tls
+from tests import tls
 
 TOKEN = "a-test-token"
 PROJECT = "my-project"

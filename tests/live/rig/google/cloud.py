@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from tests.live.rig import isolation, tls
+from tests import tls
+from tests.live.rig import isolation
 from tests.live.rig.google import discovery
 from tests.live.rig.google.api import Api, ApiError, Request
 from tests.live.rig.google.compute import Compute

@@ -6,7 +6,7 @@ from typing import Any
 
 import requests
 
-from tests.live.rig import tls
+from tests import tls
 
 Object = dict[str, Any]
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import yaml
 
-from tests.live.rig import isolation, tls
+from tests import tls
+from tests.live.rig import isolation
 from tests.live.rig.daemon import Daemon
 from tests.live.rig.identity import TOKEN, USER
 from tests.live.rig.kubernetes import controllers, kube_dns

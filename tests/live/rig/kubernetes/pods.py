@@ -6,7 +6,7 @@ import time
 from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.live.rig import tls
+from tests import tls
 from tests.live.rig.kubernetes.client import Kube, Object, is_true
 from tests.live.rig.waiting import wait_for
 

@@ -3,7 +3,7 @@
 import base64
 import ipaddress
 
-from tests.live.rig import tls
+from tests import tls
 from tests.live.rig.google.api import merged, now
 from tests.live.rig.google.discovery import Json
 from tests.live.rig.kubernetes.nodes import TPU_TAINT, chips_of

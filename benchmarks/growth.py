@@ -1,12 +1,13 @@
-"""What grows with the fleet, and whose it is: 64 and 640 small slices in the sandbox. Linux only.
+"""What grows with the fleet, and whose it is: up to 640 small slices in the sandbox. Linux only.
 
-    python -m benchmarks.growth [--slices 64 640] [--runs 3]
+    python -m benchmarks.growth [--slices 64 320 640] [--runs 3]
 
 Each size is grown once from 4 slices, at zero latency. A run that changes nothing is then
 repeated. Where the program's time goes is found in further runs, since finding it slows them.
 """
 
 import argparse
+import itertools
 import json
 import shutil
 import statistics
@@ -31,6 +32,7 @@ _ROLES = {
     "pulumi-language-python-exec": _PROGRAM,
 }
 _NOTES = """\
+- The last two columns are the cost of each 100 slices added. Where they agree, growth is linear.
 - Our own code in all is the command line and our part of the program, with the libraries that
   they import and call, but for Pulumi's SDKs. The stand-in has no part in a real run.
 - The SDKs' work is turning inputs and outputs into messages, and sending them.
@@ -95,30 +97,31 @@ def measure(first: Rehearsal, folder: Path, slices: int, runs: int) -> Figures:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--slices", type=int, nargs=2, default=(64, 640))
+    parser.add_argument("--slices", type=int, nargs=3, default=(64, 320, 640))
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    few, many = options.slices
-    if not 4 < few < many or options.runs < 1:
-        parser.error("give two rising sizes above 4, and at least one run")
+    few, middle, many = options.slices
+    if not 4 < few < middle < many or options.runs < 1:
+        parser.error("give three rising sizes above 4, and at least one run")
 
     with tempfile.TemporaryDirectory() as scratch:
         first = Rehearsal.new(Path(scratch, "first"))
         first.edit({"slices.np.type": "v5litepod-16"})
         first.up()
         version = first.pulumi("version").out.strip()
-        small, large = (measure(first, Path(scratch, str(n)), n, options.runs) for n in (few, many))
+        at = {n: measure(first, Path(scratch, str(n)), n, options.runs) for n in options.slices}
 
     print(f"Pulumi {version}. Growing ran once; no change is the median of {options.runs}.\n")
-    print(f"| | {few} slices | {many} slices | Ratio (linear: {many / few:.3g} or less) |")
-    print("|---|--:|--:|--:|")
-    for row in small:
+    sizes, steps = " | ".join(f"{n} slices" for n in at), list(itertools.pairwise(at))
+    print(f"| | {sizes} | 100 more, to {middle} | 100 more, to {many} |\n|---|{'--:|' * 5}")
+    for row in at[few]:
+        per_hundred = (100 * (at[b][row] - at[a][row]) / (b - a) for a, b in steps)
+        figures = (*(each[row] for each in at.values()), *per_hundred)
         digits = 2 if row.endswith(", s") else 1
-        both = " | ".join(f"{each[row]:,.{digits}f}" for each in (small, large))
-        print(f"| {row} | {both} | {large[row] / small[row]:.1f} |")
+        print(f"| {row} | {' | '.join(f'{figure:,.{digits}f}' for figure in figures)} |")
     print(
         f"\nTargets for no change at 64 slices: 15 s, of which our own code under 1 s. At {few}: "
-        f"{small[NO_CHANGE]:.1f} s and {small[OWN]:.2f} s.\n\n{_NOTES}"
+        f"{at[few][NO_CHANGE]:.1f} s and {at[few][OWN]:.2f} s.\n\n{_NOTES}"
     )
 
 

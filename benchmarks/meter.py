@@ -27,7 +27,7 @@ _SET_CHILD_SUBREAPER = 36
 
 @dataclass
 class ProcessUsage:
-    """As of the last sample that saw it."""
+    """As of the last sample that saw it. The command's own CPU time is exact."""
 
     command: str = ""
     cpu_seconds: float = 0.0
@@ -68,13 +68,13 @@ class _Sampler(threading.Thread):
     def run(self) -> None:
         while not self.done.wait(self._interval):
             tree = psutil.Process().children(recursive=True)
-            self.peak_mb = max(self.peak_mb, sum(map(self._sample, tree)))
+            self.peak_mb = max(self.peak_mb, sum(map(self.sample, tree)))
 
-    def _sample(self, process: psutil.Process) -> float:
+    def sample(self, process: psutil.Process) -> float:
         usage = self.seen.setdefault(process, ProcessUsage())
         try:
-            usage.command = " ".join(process.cmdline()) or usage.command
             usage.cpu_seconds = sum(process.cpu_times()[:2])
+            usage.command = " ".join(process.cmdline()) or usage.command
             megabytes = process.memory_full_info().pss / 1e6
         except psutil.Error:
             return 0.0
@@ -97,10 +97,12 @@ def _main(report: str, interval: str, *command: str) -> int:
     started = time.time()
     with subprocess.Popen(command) as process:
         sampler.start()
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        ended = time.time()
+        sampler.done.set()
+        sampler.join()
+        sampler.sample(psutil.Process(process.pid))  # ended, and not yet reaped: its exact time
         code = process.wait()
-    ended = time.time()
-    sampler.done.set()
-    sampler.join()
     _reap_orphans()
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     processes = list(sampler.seen.values())

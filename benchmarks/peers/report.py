@@ -16,8 +16,8 @@ What each does:
 - slicefleet checks the stack, runs its guards and its checks of APIs and quota, makes the pools,
   asks GKE for their health, and updates the queue's quota and the other add-ons in Kubernetes.
   It neither previews nor refreshes.
-- OpenTofu refreshes a network, a cluster and the first pools, plans, and makes the pools. It has
-  no guards and no add-ons here.
+- OpenTofu plans, and makes the pools; by default it first refreshes a network, a cluster and the
+  first pools. It has no guards and no add-ons here.
 - gcloud only makes the pools, started as xpk starts it, with usage reporting and the metadata
   check off. xpk's own steps before and after are left out. It keeps no state. xpk calls
   `gcloud beta`, which conda-forge's package lacks, so this is the GA command.
@@ -32,9 +32,8 @@ How it was measured:
 - CPU and memory (proportional set size, sampled each second) are of the tool's whole process
   tree. The stand-in and Kubernetes are not counted, but share the cores. API calls are those to
   Google's APIs.
-- The long runs mostly sleep, so they shared the machine. Each run of OpenTofu's default had a lane
-  of its own, beside the others. gcloud and the tuned OpenTofu ran in turn while slicefleet waited
-  for its slower pools. No two runs started together.
+- gcloud, the tuned OpenTofu and slicefleet ran alone, in turn. The long runs mostly sleep, so they
+  shared the machine: OpenTofu's default, in a lane for each run, beside slicefleet's slower pools.
 - slicefleet and OpenTofu use one build of Google's provider. slicefleet reaches it through the
   rig's Python shim, and the rig builds Pulumi and its plugins without optimization. Both count
   against slicefleet.\

@@ -1,4 +1,4 @@
-"""Which run goes when, so that the long waits overlap and the busy moments do not."""
+"""Which run goes when: the long waits overlap, and the runs that are compared go alone."""
 
 import contextlib
 import sys
@@ -32,44 +32,46 @@ class Plan:
 
 class Case(Enum):
     SLICEFLEET = "`slicefleet up --yes`"
-    TOFU_TUNED = "OpenTofu, tuned (100 at once)"
+    TOFU_TUNED = "OpenTofu, tuned (100 at once, no refresh)"
     GCLOUD = "gcloud, a process for each pool"
     TOFU = "OpenTofu, default (10 at once)"
     SLICEFLEET_LONG = "`slicefleet up --yes`, slower pools"
 
 
 def carry_out(plan: Plan) -> dict[Case, list[Result]]:
-    with contextlib.ExitStack() as cleanup:
-
-        def new_fleet() -> Fleet:
-            fleet = Fleet()
-            cleanup.callback(fleet.stop)
-            return fleet
-
+    with contextlib.ExitStack() as fleets, contextlib.ExitStack() as side_fleets:
         print("Building a cluster for each lane, with its first slices.", file=sys.stderr)
         with ThreadPoolExecutor() as aside:
-            building = aside.submit(Slicefleet, new_fleet())
-            lanes = [Tofu(new_fleet()) for _ in range(plan.runs)]
-            tuned = Tofu(
-                new_fleet(), "-parallelism=100", f"-var=poll_interval={our_poll_interval()}"
-            )
+            building = aside.submit(Slicefleet, _new_fleet(fleets))
+            lanes = [Tofu(_new_fleet(side_fleets)) for _ in range(plan.runs)]
+            polling = f"-var=poll_interval={our_poll_interval()}"
+            tuned = Tofu(_new_fleet(fleets), "-parallelism=100", "-refresh=false", polling)
             gcloud, slicefleet = Gcloud(tuned.fleet), building.result()
         runs = _Runs(plan, like=slicefleet.fleet)
 
-        in_waves = []
-        for lane in lanes:
-            in_waves.append(runs.start(Case.TOFU, lane))
-            in_waves[-1].wait_until_asked_for(1)
+        in_waves: list[Trial] = []
         for _ in range(plan.runs):
             long = runs.start(Case.SLICEFLEET_LONG, slicefleet)
             long.wait_until_asked_for(plan.slices - FIRST_SLICES)
-            runs.whole(Case.GCLOUD, gcloud)
-            runs.whole(Case.TOFU_TUNED, tuned)
+            for lane in lanes[len(in_waves) :]:
+                in_waves.append(runs.start(Case.TOFU, lane))
+                in_waves[-1].wait_until_asked_for(1)
             runs.finish(Case.SLICEFLEET_LONG, long)
-            runs.whole(Case.SLICEFLEET, slicefleet)
         for trial in in_waves:
             runs.finish(Case.TOFU, trial)
+        side_fleets.close()
+
+        for _ in range(plan.runs):
+            runs.whole(Case.GCLOUD, gcloud)
+            runs.whole(Case.TOFU_TUNED, tuned)
+            runs.whole(Case.SLICEFLEET, slicefleet)
         return runs.results
+
+
+def _new_fleet(cleanup: contextlib.ExitStack) -> Fleet:
+    fleet = Fleet()
+    cleanup.callback(fleet.stop)
+    return fleet
 
 
 class _Runs:

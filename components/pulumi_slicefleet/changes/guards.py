@@ -34,12 +34,7 @@ def guard(
             raise refusals.impossible(loss)
     is_protected = applied.deletion_protection if applied else spec.cluster.deletion_protection
     unnamed = [loss for loss in found if not _is_named(loss, consent)]
-    # A pool that never came up has nothing to lose, and an edit is how a stock-out is cured.
-    unasked = [
-        loss
-        for loss in unnamed
-        if not (loss.is_asked_for or (loss.pool and loss.pool.status == "ERROR"))
-    ]
+    unasked = [loss for loss in unnamed if not (loss.is_asked_for or _never_came_up(loss))]
     if unasked:
         raise refusals.needs_consent(unasked, live, is_protected)
     if is_protected and any(loss.pool is None for loss in found):
@@ -95,6 +90,11 @@ def _require_the_record(spec: FleetSpec, applied: Applied | None, live: LiveClus
     dropped = {name for name in pools if live.pools[name].fleet is None}
     if dropped or live.fleet is None:
         raise refusals.record_dropped(dropped, applied.site)
+
+
+def _never_came_up(loss: Loss) -> bool:
+    """It has nothing to lose, and an edit is how a stock-out is cured. An adopted pool was up."""
+    return bool(loss.pool and loss.pool.status == "ERROR" and not loss.pool.is_adopted)
 
 
 def _is_named(loss: Loss, consent: Consent) -> bool:

@@ -1,6 +1,7 @@
 """What applying a spec to a live fleet would destroy."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
@@ -121,7 +122,18 @@ def losses(spec: FleetSpec, applied: Applied | None, live: LiveCluster) -> list[
         ]
     sizes = Counter(pool.group for pool in slices)
     each = (_slice_loss(spec, pool, wanted.get(pool.name), sizes[pool.group]) for pool in slices)
-    return [loss for loss in each if loss]
+    known = applied.adopted.pools(applied.site) if applied and applied.adopted else None
+    return [_minding_new_claims(loss, known) for loss in each if loss]
+
+
+def _minding_new_claims(loss: Loss, adopted_before: Collection[str] | None) -> Loss:
+    """`count` and `without` were no word on a pool that the stack had left alone."""
+    if not (loss.is_asked_for and loss.pool and loss.pool.is_adopted):
+        return loss
+    if adopted_before is None or loss.pool.name in adopted_before:
+        return loss
+    why = f"adopted.slices now takes it over, and {loss.why}"
+    return replace(loss, why=why, is_asked_for=False)
 
 
 def _slice_loss(

@@ -16,4 +16,4 @@ def short_call_stacks() -> Iterator[None]:
     try:
         yield
     finally:
-        sys.tracebacklimit = usual  # type: ignore[assignment]  # None is "no limit"
+        sys.tracebacklimit = usual  # None is "no limit"

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import yaml
 
+from pulumi_slicefleet.changes.losses import differences
 from pulumi_slicefleet.checks.adopted import MOST_NODES_WITHOUT_DATAPLANE_V2
 from pulumi_slicefleet.checks.report import Report, check_config
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.findings import errors_in
 from pulumi_slicefleet.observe.descriptions import live_cluster
-from pulumi_slicefleet.observe.model import ClusterSettings
-from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.observe.model import ClusterSettings, LiveCluster
+from pulumi_slicefleet.plain_data import grouped, value_at
 from pulumi_slicefleet.spec.cluster import DEFAULT_ACCOUNT, ClusterSpec
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.names import CLUSTER_QUEUE, TPU_RESOURCE
@@ -73,7 +74,8 @@ def propose(found: Survey) -> Proposal:
         raise SlicefleetError(f"This cluster's stack file would not pass `check`:{lines}")
     spec = report.valid_spec()
     left = pools.left | dict(_left_alone(spec))
-    return Proposal(text, spec, left, list(_first_up(found, spec)), list(_limits(found, spec)))
+    first_up = [*_first_up(found, spec), *_pool_updates(spec, live)]
+    return Proposal(text, spec, left, first_up, list(_limits(found, spec)))
 
 
 class _Dumper(yaml.SafeDumper):
@@ -184,6 +186,17 @@ def _first_up(found: Survey, spec: FleetSpec) -> Iterator[str]:
             yield f"install {name}"
     if spec.dns.install:
         yield "put CoreDNS in place of kube-dns, which cannot serve a job of this size"
+
+
+def _pool_updates(spec: FleetSpec, live: LiveCluster) -> Iterator[str]:
+    """Harmless ones, such as the label that goes with an accelerator network."""
+    edits = [
+        (pool.name, str(edit))
+        for pool in spec.pools()
+        for edit in differences(pool, live.pools[pool.name].settings)
+    ]
+    for edit, alike in grouped(edits, lambda each: each[1]).items():
+        yield f"update {listed([name for name, _ in alike])} in place ({edit})"
 
 
 def _limits(found: Survey, spec: FleetSpec) -> Iterator[str]:

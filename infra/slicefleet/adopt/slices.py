@@ -99,7 +99,10 @@ def _slice(site: Site, pool: LivePool, topologies: Mapping[str, str]) -> Slice:
     if (place := _place(site, pool.name)) is None:
         raise _UnfitError(f"it is not named {site.name}-GROUP-INDEX, and a pool cannot be renamed")
     if pool.is_dead:
-        raise _UnfitError(f"it is in {pool.status}; delete it to have its index built again")
+        raise _UnfitError(
+            f"it is in {pool.status}; to build it again, delete it, take its index out of "
+            "`without` and raise `count`"
+        )
     settings, generation = pool.settings, pool.shape.generation
     size = settings.topology or topologies.get(settings.workload_policy or "")
     if size is None:

@@ -21,3 +21,9 @@ def require_kept(preview: Run, cluster: str, pools: Iterable[str]) -> None:
             "though no edit asks for that.",
             "`pulumi preview --diff` shows on which input. Do not run plain `pulumi up`.",
         )
+    if not preview.ok:
+        raise SlicefleetError(
+            "Nothing was changed: the preview that protects adopted slices failed: "
+            f"{listed([*preview.errors.values(), *preview.problems], 3)}",
+            "Put that right, and run the same command again.",
+        )

@@ -46,7 +46,7 @@ class BringUp:
         self._live = LiveSlices(spec, target.reader, self._recovery, display)
         self._outcome = Outcome()
         self._state: State | None = target.read_state()
-        self._has_waited = False
+        self._has_waited = self._has_asked_provider = False
 
         self._lost = guard(spec, target.reader, self._state.applied, request.consent)
         guard_recreate(spec, target.reader, request.recreate, request.consent)
@@ -72,7 +72,6 @@ class BringUp:
         return Outcome.of(run)
 
     def apply(self) -> Outcome:
-        self._require_adopted_slices_kept()
         batches = self._batches()
         give_up_at = time.monotonic() + self._request.retry_seconds
         for number, batch in enumerate(batches, 1):
@@ -99,7 +98,7 @@ class BringUp:
         return self._outcome
 
     def _require_adopted_slices_kept(self) -> None:
-        if self._spec.adopted is None:
+        if self._spec.adopted is None or self._has_asked_provider:
             return
         agreed = {*self._request.recreate, *(loss.pool.name for loss in self._lost if loss.pool)}
         kept = {name for name, pool in self._live.now().items() if pool.is_adopted} - agreed
@@ -109,6 +108,7 @@ class BringUp:
         if run.is_interrupted:
             raise KeyboardInterrupt
         require_kept(run, self._spec.name, kept)
+        self._has_asked_provider = True
 
     def _batches(self) -> list[list[str]]:
         size, recreate = self._request.batch, self._request.recreate
@@ -151,6 +151,7 @@ class BringUp:
         """One run, and whether it went ahead of a repair so as not to hold other slices up."""
         known, self._state = self._state or self._target.read_state(), None
         state = self._recovery.mend(known)
+        self._require_adopted_slices_kept()
         live = self._live.now()
         repairing, missing = self._repairing(live) - recreate, self._slices.keys() - live.keys()
         if state and repairing and not (recreate or self._dead(live) or missing):

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pulumi_slicefleet.errors import UsageError
+from pulumi_slicefleet.observe.model import UnreachableError
 from slicefleet import durations
 from slicefleet.jobs import display, flags
 from slicefleet.jobs.api import Jobs
@@ -151,12 +152,13 @@ def progress(
     )
     if follow is None:
         follow = sys.stdout.isatty() and not as_json
+
+    def was_cut_short() -> bool:
+        try:
+            return bool(follow) and jobs.progress_options(name, given).cut_short
+        except UnreachableError:  # no reason to hold the report back
+            return False
+
     lines = jobs.logs(name, follow=follow, timestamps=True)
-    watch(
-        lines,
-        jobs.progress_options(name, given),
-        as_json=as_json,
-        plot=plot,
-        explain=explain,
-        was_cut_short=lambda: bool(follow) and jobs.progress_options(name, given).cut_short,
-    )
+    options = jobs.progress_options(name, given)
+    watch(lines, options, as_json=as_json, plot=plot, explain=explain, was_cut_short=was_cut_short)

@@ -13,6 +13,7 @@ from pulumi_slicefleet.changes.table import CLUSTER, POOL, Effect
 from pulumi_slicefleet.errors import ConsentNeededError, SlicefleetError
 from pulumi_slicefleet.sizing.quota import fleet_quota
 from pulumi_slicefleet.sizing.totals import Totals, totals_of
+from pulumi_slicefleet.spec.adopted import AdoptedSpec
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.pools import Pool
 from slicefleet.plan.imagined import ImaginedReader
@@ -169,8 +170,18 @@ def _notes(old: FleetSpec | None, new: FleetSpec, lost: list[Loss]) -> Iterator[
             "An adopted cluster keeps its authorized networks when the stack lists none. To revoke "
             "them, run `gcloud container clusters update --no-enable-ip-access`."
         )
+    if old and old.adopted and new.adopted:
+        yield from _identity_note(old.adopted, new.adopted)
     if old and old.cluster.deletion_protection and not new.cluster.deletion_protection:
         yield "This lifts deletion protection: afterwards, a destroy removes every slice."
+
+
+def _identity_note(old: AdoptedSpec, new: AdoptedSpec) -> Iterator[str]:
+    if new.workload_identity and not old.workload_identity:
+        yield (
+            "Workload Identity also recreates the nodes of any adopted slice that has been built "
+            "again since. A plan cannot see those; `up` names them, and asks for --allow-loss."
+        )
 
 
 def _new_warnings(earlier: Stack | None, stack: Stack) -> Iterator[str]:

@@ -55,6 +55,22 @@ def test_an_adopted_slice_goes_only_while_idle_and_is_replaced_only_with_consent
         lost(Found(), {"slices.np.type": "v6e-16"})
 
 
+def test_a_pool_that_was_left_alone_can_be_taken_over_later_but_not_deleted_by_that():
+    found = Found([pool(0), pool(1, status="RUNNING_WITH_ERROR"), pool(2)])
+    found.described["nodePools"][2]["status"] = "RUNNING"
+    claim = {"adopted.slices.np": "0-2"}
+    with pytest.raises(ConsentNeededError, match=r"delete 1 slice, 4 VMs: dev-np-1 \(adopted"):
+        lost(found, claim)
+    assert lost(found, claim | {"slices.np.without": None, "slices.np.count": 3}) == []
+
+
+def test_an_adopted_slice_in_error_is_not_replaced_unasked():
+    found = Found()
+    found.described["nodePools"][1]["status"] = "ERROR"
+    with pytest.raises(ConsentNeededError, match="--allow-loss dev-np-0"):
+        lost(found, {"slices.np.overrides": {"0": {"maxPodsPerNode": 32}}})
+
+
 @pytest.mark.parametrize(
     ("edit", "said"),
     [
@@ -118,8 +134,9 @@ def test_plan_lists_only_what_reaches_an_adopted_slice(tmp_path):
         return Stack("dev", tmp_path / "Pulumi.dev.yaml", None, config)
 
     edits = {"adopted.workloadIdentity": True, "slices.np.overrides": {"1": {"labels": {"a": "b"}}}}
-    steps = make_plan(stack({}), stack(edits)).steps
-    assert [(step.op, step.name) for step in steps] == [
+    plan = make_plan(stack({}), stack(edits))
+    assert "built again since" in plan.notes[0]
+    assert [(step.op, step.name) for step in plan.steps] == [
         ("recreate-nodes", "dev-np-4"),
         ("update", "dev-np-1"),
     ]

@@ -197,3 +197,9 @@ def test_a_local_queue_that_leads_elsewhere_is_refused():
 )
 def test_check_refuses_what_an_adopted_cluster_cannot_do(edit, error):
     assert codes(check_config(Found().edited(edit))) == [error]
+
+
+def test_an_update_that_the_first_up_makes_to_a_pool_is_announced():
+    networked = pool(0, networkConfig={"acceleratorNetworkProfile": "auto"})
+    assert "update dev-np-0 in place (slices.np.labels" in Found([networked]).proposal.first_up[-1]
+    assert not any("in place (" in change for change in Found().proposal.first_up)

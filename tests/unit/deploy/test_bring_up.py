@@ -133,18 +133,30 @@ def test_a_dead_adopted_slice_is_rebuilt_only_when_named(fleet):
     assert fleet.replaced == [[], ["dev-np-1"]]
 
 
-def test_a_provider_that_would_replace_an_adopted_slice_stops_the_run(fleet, monkeypatch):
+@pytest.mark.parametrize(
+    ("preview", "said"),
+    [
+        (
+            Run(True, steps={"urn": Step("replace", POOL, "dev-np-1")}),
+            "would replace the adopted dev-np-1",
+        ),
+        (Run(False, problems=["Error 503"]), "failed: Error 503"),
+    ],
+)
+def test_no_run_starts_unless_the_provider_says_that_it_keeps_adopted_slices(
+    fleet, monkeypatch, preview, said
+):
     fleet.pools["dev-np-1"] = replace(live_pool(1), is_adopted=True)
     adopted = AdoptedSpec(cluster=STACK.spec.site.cluster_id, slices={"np": "1"})
     work = fleet.work()
     monkeypatch.setattr(work, "_spec", STACK.spec.model_copy(update={"adopted": adopted}))
 
-    def previews_a_replacement(args, show, env):
+    def only_previews(args, show, env):
         assert args[0] == "preview"
-        return Run(True, steps={"urn": Step("replace", POOL, "dev-np-1")})
+        return preview
 
-    monkeypatch.setattr(fleet, "operate", previews_a_replacement)
-    with pytest.raises(SlicefleetError, match="would replace the adopted dev-np-1"):
+    monkeypatch.setattr(fleet, "operate", only_previews)
+    with pytest.raises(SlicefleetError, match=said):
         work.apply()
 
 

@@ -109,6 +109,13 @@ def parse_shape(name: str) -> Shape:
     return Shape(generation, sides, chips_per_vm=min(4, math.prod(sides)))
 
 
+def size_names() -> list[str]:
+    """Every type that has a name by its size, as xpk spells it."""
+    return [
+        f"{each.type_prefix}-{size}" for each in GENERATIONS.values() for size in _named_sizes(each)
+    ]
+
+
 def _spelt(sides: Sides) -> str:
     return "x".join(map(str, sides))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pulumi_slicefleet.stackfile.scalars import spell
-from slicefleet.scaffold.schema import stack_file_schema
+from slicefleet.scaffold.schema import spec_schema
 
 _HEAD = """\
 # Stack reference
@@ -16,7 +16,7 @@ _TYPES = {"string": "text", "integer": "whole number", "boolean": "true or false
 
 
 def reference() -> str:
-    schema = stack_file_schema()
+    schema = spec_schema()
     tables = _tables("", schema["properties"]["config"], schema["$defs"])
     return "\n".join([_HEAD, *tables])
 

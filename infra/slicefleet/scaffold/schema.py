@@ -9,10 +9,43 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from pulumi_slicefleet.spec.base import Spec
 from pulumi_slicefleet.spec.fleet import FleetSpec
+from pulumi_slicefleet.spec.shapes import parse_shape, size_names
 from pulumi_slicefleet.stackfile.project import NAMESPACE
+
+_USUAL_CHIPS = 4096
+_SECRET = {"type": "object", "required": ["secure"]}
 
 
 def stack_file_schema() -> dict[str, Any]:
+    """For editors. It knows keys and kinds of value; judging the values is for `check`."""
+    schema: dict[str, Any] = _as_yaml_may_spell_it(spec_schema())
+    config, definitions = schema["properties"]["config"], schema["$defs"]
+    other_tools = {"not": {"pattern": f"^{NAMESPACE}:"}}
+    config["propertyNames"] = {"anyOf": [{"enum": list(config["properties"])}, other_tools]}
+    definitions["SliceGroupSpec"]["properties"]["type"]["examples"] = [
+        name for name in size_names() if parse_shape(name).chips <= _USUAL_CHIPS
+    ]
+    env = definitions["JobsSpec"]["properties"]["env"]
+    env["additionalProperties"] = {"anyOf": [env["additionalProperties"], _SECRET]}
+    return schema
+
+
+def _as_yaml_may_spell_it(node: Any) -> Any:
+    """A stack file may quote a number, and leave text such as 1.34 unquoted."""
+    if isinstance(node, list):
+        return [_as_yaml_may_spell_it(each) for each in node]
+    if not isinstance(node, dict):
+        return node
+    spelt = {key: _as_yaml_may_spell_it(each) for key, each in node.items()}
+    if node.get("type") == "integer":
+        return spelt | {"type": ["integer", "string"], "pattern": "^[0-9]+$"}
+    if node.get("type") == "string" and "enum" not in node:
+        return spelt | {"type": ["string", "number", "boolean"]}
+    return spelt
+
+
+def spec_schema() -> dict[str, Any]:
+    """A stack file's keys, each with the one type that the spec gives it."""
     fleet = FleetSpec.model_json_schema(schema_generator=_Described)
 
     def full(key: str) -> str:

@@ -3,6 +3,7 @@ import pytest
 import yaml
 
 from tests.conftest import ROOT
+from tests.unit.builders import checked, stack_text
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +20,14 @@ def test_a_new_project_has_this_ones_program_and_passes_check(slicefleet, tmp_pa
     for name in ("Pulumi.yaml", "infra/__main__.py"):
         assert (tmp_path / name).read_text() == (ROOT / name).read_text()
     assert slicefleet("check", "dev", "--json").json["totals"]["slices"] == 4
+
+
+def test_the_next_steps_work_from_where_it_was_run(slicefleet):
+    assert (
+        "Next:\n  cd 'my fleet'\n  slicefleet check dev"
+        in slicefleet("init", "--dir", "my fleet").out
+    )
+    assert "Next:\n  slicefleet check dev" in slicefleet("init").out
 
 
 def test_in_a_project_it_adds_only_a_stack(slicefleet, tmp_path, monkeypatch):
@@ -66,6 +75,17 @@ def test_the_schema_takes_the_shipped_stacks_and_refuses_a_misspelt_key(slicefle
     misspelt = dev.replace("deletion", "deleton")
     with pytest.raises(jsonschema.ValidationError, match="deleton"):
         jsonschema.validate(yaml.safe_load(misspelt), schema)
+
+
+def test_the_schema_takes_what_check_takes_and_offers_the_types(slicefleet):
+    schema, env = slicefleet("schema").json, {"A": 1, "B": {"secure": "abc"}}
+    text = stack_text(np={"count": "4"}, cluster={"version": 1.34}, jobs={"env": env})
+    assert checked(text).ok
+    jsonschema.validate(yaml.safe_load(f"{text}  other:key: 1\n"), schema)
+    with pytest.raises(jsonschema.ValidationError, match="slicefleet:netwrok"):
+        jsonschema.validate(yaml.safe_load(stack_text(netwrok={})), schema)
+    offered = schema["$defs"]["SliceGroupSpec"]["properties"]["type"]["examples"]
+    assert {"v5litepod-256", "v6e-16", "v5p-128", "tpu7x-128"} < set(offered)
 
 
 def test_a_requirement_that_only_this_machine_has_is_pointed_out(slicefleet, tmp_path):

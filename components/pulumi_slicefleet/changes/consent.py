@@ -4,7 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from pulumi_slicefleet.changes.losses import Loss
+from pulumi_slicefleet.observe.model import LivePool
+from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.names import WHOLE_CLUSTER
+from pulumi_slicefleet.spec.pools import Pool
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,11 @@ class Consent:
 
     def covers(self, pool: str | None, group: str | None) -> bool:
         return self.everything or not self.names.isdisjoint({pool, group})
+
+    def naming_nothing(self, spec: FleetSpec, lost: Iterable[Loss]) -> list[str]:
+        pools: list[Pool | LivePool] = [*spec.pools(), *(loss.pool for loss in lost if loss.pool)]
+        known = {name for pool in pools for name in (pool.name, pool.group)}
+        return sorted(self.names - {WHOLE_CLUSTER, *spec.slices} - known)
 
     def __str__(self) -> str:
         return ",".join(sorted(self.names))

@@ -50,7 +50,7 @@ def pools(spec: FleetSpec) -> Iterator[Finding]:
     for pool in alike.values():
         yield from _zone(pool, spec.site.region)
         yield from _version(pool, spec.cluster.version)
-        yield from _settings(pool)
+        yield from _settings(pool, is_adopted=spec.adopted is not None)
         yield from _labels(pool)
 
 
@@ -93,7 +93,7 @@ def _version(pool: Pool, cluster_version: str | None) -> Iterator[Finding]:
         )
 
 
-def _settings(pool: Pool) -> Iterator[Finding]:
+def _settings(pool: Pool, *, is_adopted: bool) -> Iterator[Finding]:
     settings = pool.settings
     if settings.reservation and settings.maintenance_interval:
         yield Finding(
@@ -111,7 +111,9 @@ def _settings(pool: Pool) -> Iterator[Finding]:
             pool.key_of("max_pods_per_node"),
             f"GKE's own Pods take about {_GKE_PODS_PER_NODE} of these "
             f"{settings.max_pods_per_node}, which leaves little for a job and the image cache.",
-            "Use the default, 32: raising it later replaces the slices.",
+            "Raising it replaces a slice, so give only new indexes 32, in `overrides`."
+            if is_adopted
+            else "Use the default, 32: raising it later replaces the slices.",
         )
     if settings.accelerator_network and pool.shape.generation.name in ("v4", "v5e", "v5p"):
         yield Finding(

@@ -33,6 +33,8 @@ def slice_quota(pools: Iterable[Pool]) -> Counter[str]:
 
 
 def system_quota(spec: FleetSpec) -> Counter[str]:
+    if spec.adopted:  # which keeps the CPU pools that it has
+        return Counter()
     nodes = system_nodes(spec)
     needed = Counter({DISK_QUOTA: nodes * SYSTEM_DISK_GB, ADDRESS_QUOTA: nodes})
     if machine := machine_size(spec.cluster.system_pool.machine_type):

@@ -14,6 +14,7 @@ from pulumi_slicefleet.wording import counted
 from slicefleet.adopt import report
 from slicefleet.deploy.command import reported
 from slicefleet.options import JsonOption, PreviewOption
+from slicefleet.scaffold.next_steps import show_next
 from slicefleet.stacks import load_stack
 from slicefleet.terminal import print_json, say
 
@@ -52,7 +53,10 @@ def adopt(
             assert begun
             assert begun.spec.adopted
             plan = {"slices": sorted(begun.spec.adopted.pools(site), key=lambda n: (len(n), n))}
-            shown = [f"{path} stays as it is. Import {cluster}, unless an `up` has run since."]
+            shown = [
+                f"{path} is already written, and stays as it is.",
+                f"Read {cluster} into the state again. If an `up` has run since, do nothing.",
+            ]
         for line in shown:
             display.line(line)
 
@@ -69,7 +73,7 @@ def adopt(
         print_json(result | {"files": list(map(str, written)), "cluster": site.cluster_id} | plan)
     elif not preview:
         say(f"\nDone: {counted(imported, 'resource')} imported.", color="green", bold=True)
-        say(f"\nNext:\n  slicefleet up {stack} --preview\n  slicefleet status {stack}")
+        show_next(folder, f"up {stack} --preview", f"status {stack}")
 
 
 def _site(cluster: str, project: str, zone: str) -> Site:

@@ -1,14 +1,17 @@
-"""Only ignored inputs keep the provider from replacing what was adopted, so it is asked first."""
+"""What `up` does besides, on a stack that has adopted its cluster."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pulumi_slicefleet.changes.table import CLUSTER, POOL
 from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.observe.model import LivePool
+from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.wording import listed
 from slicefleet.deploy.events import Run
 
 
 def require_kept(preview: Run, cluster: str, pools: Iterable[str]) -> None:
+    """Only ignored inputs keep the provider from replacing these, so it is asked first."""
     at_risk = {(CLUSTER, cluster), *((POOL, name) for name in pools)}
     lost = [
         step.name
@@ -27,3 +30,15 @@ def require_kept(preview: Run, cluster: str, pools: Iterable[str]) -> None:
             f"{listed([*preview.errors.values(), *preview.problems], 3)}",
             "Put that right, and run the same command again.",
         )
+
+
+def stale_record(spec: FleetSpec, live: Mapping[str, LivePool]) -> str | None:
+    """After a run that succeeded: a reminder, if the record names what is no longer as found."""
+    recorded = spec.adopted.pools(spec.site) if spec.adopted else {}
+    stale = [name for name in recorded if not (name in live and live[name].is_adopted)]
+    if not (stale and live):
+        return None
+    return (
+        f"Take {listed(stale)} out of `adopted.slices`: what was adopted there is gone, and "
+        "`plan` goes by that list."
+    )

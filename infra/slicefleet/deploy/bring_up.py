@@ -10,7 +10,7 @@ from pulumi_slicefleet.changes.guards import guard, guard_recreate
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.findings import InvalidStackError, errors_in
 from pulumi_slicefleet.wording import counted, listed
-from slicefleet.deploy.adopted import require_kept
+from slicefleet.deploy.adopted import require_kept, stale_record
 from slicefleet.deploy.display import Display
 from slicefleet.deploy.engine import AT_ONCE, PARALLEL
 from slicefleet.deploy.events import Run
@@ -52,6 +52,8 @@ class BringUp:
         guard_recreate(spec, target.reader, request.recreate, request.consent)
         if request.batch:
             require_rollable(spec, self._lost)
+        if unused := request.consent.naming_nothing(spec, self._lost):
+            display.note(f"--allow-loss: {listed(unused)} is no slice or group of this stack.")
         findings = target.preflight()
         if errors_in(findings):
             raise InvalidStackError(findings)
@@ -94,6 +96,9 @@ class BringUp:
                 if later:
                     self._display.note(f"Stopped, with {listed(later)} left as before.")
                 break
+        is_adopted = self._outcome.ok and self._spec.adopted
+        if is_adopted and (reminder := stale_record(self._spec, self._live.if_reachable())):
+            self._display.note(reminder)
         self._outcome.count_imports(self._recovery.taken_over)
         return self._outcome
 

@@ -42,7 +42,12 @@ def submit(
     ] = None,
     image: Annotated[str | None, _option(None, "REF", "Left out, the stack's jobs.image.")] = None,
     priority: Annotated[
-        str, _option(None, "CLASS", f"One of {', '.join(PRIORITIES)}. Higher preempts lower.")
+        str,
+        typer.Option(
+            metavar="CLASS",
+            help=f"One of {', '.join(PRIORITIES)}. Higher preempts lower.",
+            autocompletion=lambda: list(PRIORITIES),
+        ),
     ] = JobRequest.priority,
     scheduler: Annotated[
         str | None, _option(None, "NAME", "Left out, the stack's jobs.scheduler.")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pulumi_slicefleet.changes.table import CLUSTER, POOL, SUBNET
+from pulumi_slicefleet.observe.adopted import claiming
 from pulumi_slicefleet.observe.model import (
     CachedImage,
     ClusterSettings,
@@ -35,7 +36,7 @@ def sandbox_reader(stack: "Stack") -> FleetReader:
 
     workspace = Workspace(stack.name)
     workspace.announce()
-    return SandboxReader(workspace.store)
+    return claiming(SandboxReader(workspace.store), stack.spec.adopted)
 
 
 def from_environment() -> FleetReader:

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from slicefleet.options import JsonOption
+from slicefleet.scaffold.next_steps import show_next
 from slicefleet.terminal import print_json, say, warn
 
 
@@ -42,7 +43,7 @@ def init(
         return
     for path in written:
         say(f"wrote {path}")
-    say(f"\nNext:\n  slicefleet check {stack}\n  slicefleet up {stack} --sandbox")
+    show_next(folder, f"check {stack}", f"up {stack} --sandbox")
 
 
 def schema() -> None:

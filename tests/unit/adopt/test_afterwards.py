@@ -15,6 +15,7 @@ from slicefleet.plan.imagined import ImaginedReader
 from slicefleet.plan.model import make_plan
 from slicefleet.stacks import Stack
 from slicefleet.status.drift import find_drift
+from tests.unit import builders
 from tests.unit.adopt.clusters import FLAVOR, SITE, Found, pool, quotas, xpks
 
 
@@ -62,6 +63,12 @@ def test_a_pool_that_was_left_alone_can_be_taken_over_later_but_not_deleted_by_t
     with pytest.raises(ConsentNeededError, match=r"delete 1 slice, 4 VMs: dev-np-1 \(adopted"):
         lost(found, claim)
     assert lost(found, claim | {"slices.np.without": None, "slices.np.count": 3}) == []
+
+
+def test_check_advises_nothing_that_replaces_slices_and_asks_no_quota_for_a_cpu_pool():
+    report = check_config(Found().edited())
+    assert "only new indexes" in builders.said(report, "few-pods-per-node")
+    assert "CPUs" not in builders.said(report, "quota")
 
 
 def test_an_adopted_slice_in_error_is_not_replaced_unasked():

@@ -11,6 +11,7 @@ from pulumi_slicefleet.changes.table import POOL
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
 from pulumi_slicefleet.observe.model import EmptyReader, LiveJob, UnreachableError
 from pulumi_slicefleet.spec.adopted import AdoptedSpec
+from slicefleet.deploy.adopted import stale_record
 from slicefleet.deploy.bring_up import LONGEST_REPAIR, BringUp, UpRequest
 from slicefleet.deploy.display import Display
 from slicefleet.deploy.events import Run, Step, name_in
@@ -158,6 +159,21 @@ def test_no_run_starts_unless_the_provider_says_that_it_keeps_adopted_slices(
     monkeypatch.setattr(fleet, "operate", only_previews)
     with pytest.raises(SlicefleetError, match=said):
         work.apply()
+
+
+def test_it_says_which_adopted_slices_are_no_longer_as_found():
+    adopted = AdoptedSpec(cluster=STACK.spec.site.cluster_id, slices={"np": "0-2"})
+    spec = STACK.spec.model_copy(update={"adopted": adopted})
+    as_found = {f"dev-np-{index}": live_pool(index, is_adopted=True) for index in range(3)}
+    one_rebuilt_one_gone = {"dev-np-0": as_found["dev-np-0"], "dev-np-1": live_pool(1)}
+    assert stale_record(spec, as_found) is None
+    assert stale_record(spec, one_rebuilt_one_gone).startswith("Take dev-np-1 and dev-np-2 out")
+
+
+def test_consent_that_names_nothing_is_pointed_out(fleet, capsys):
+    consent = Consent.parse(["np,dev-np-1,cluster,dev-pn-1"])
+    BringUp(fleet.target, UpRequest(consent), Display(aside=True))
+    assert capsys.readouterr().err == "--allow-loss: dev-pn-1 is no slice or group of this stack.\n"
 
 
 def test_a_roll_lets_nothing_more_go_while_a_slice_is_down(fleet):

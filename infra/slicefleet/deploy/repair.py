@@ -48,7 +48,7 @@ def repaired(
     state: State, clusters: Clusters, lookalikes: Callable[[Record], list[str] | None]
 ) -> Repair:
     """`lookalikes` gives the IDs that a resource which the server names may have got."""
-    records = copy.deepcopy(state.resources)
+    records = [dict(record) for record in state.resources]  # what is inside them is never edited
     untraceable = []
     for doing, record in copy.deepcopy(state.pending):
         if doing in ("updating", "deleting"):
@@ -169,10 +169,14 @@ def _mark(record: Record) -> None:
 def _without_dangling(records: list[Record]) -> list[Record]:
     """The engine refuses a state in which a resource depends on one that is not before it."""
     urns: set[str] = set()
+
+    def earlier(needed: list[str] | None) -> list[str] | None:
+        return needed and [urn for urn in needed if urn in urns]
+
     for record in records:
-        by_property = record.get("propertyDependencies") or {}
-        for needed in (record.get("dependencies"), *by_property.values()):
-            if needed:
-                needed[:] = [urn for urn in needed if urn in urns]
+        if needed := record.get("dependencies"):
+            record["dependencies"] = earlier(needed)
+        if by_input := record.get("propertyDependencies"):
+            record["propertyDependencies"] = {key: earlier(each) for key, each in by_input.items()}
         urns.add(record["urn"])
     return records

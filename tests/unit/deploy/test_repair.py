@@ -1,5 +1,7 @@
 """What recovery writes into a state."""
 
+import copy
+
 import pytest
 
 from pulumi_slicefleet.changes.table import NETWORK
@@ -123,3 +125,16 @@ def test_a_first_run_that_saved_no_outputs_still_guards_its_cluster():
         "inputs": CLUSTER_RECORD["inputs"] | {"deletionProtection": True}
     }
     assert before.applied.deletion_protection
+
+
+def test_the_state_that_it_was_given_is_left_as_it_was():
+    gone = pool_record(0)
+    needs = {"dependencies": [gone["urn"]], "propertyDependencies": {"spec": [gone["urn"]]}}
+    queue = record("kubernetes:core/v1:ConfigMap", "queue", "default/queue", **needs)
+    before = state(gone, queue, pending=[("updating", queue)])
+    kept = copy.deepcopy(before)
+
+    after = repaired(before, {SITE.cluster_id: live()}, lambda _: None).state
+
+    assert before == kept
+    assert after.resources[-1]["propertyDependencies"] == {"spec": []}

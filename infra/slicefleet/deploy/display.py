@@ -5,10 +5,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-
-from rich.console import Console, Group
-from rich.live import Live
-from rich.text import Text
+from typing import TYPE_CHECKING
 
 from pulumi_slicefleet.changes.losses import Loss
 from pulumi_slicefleet.changes.table import CLUSTER, POOL, RELEASE, Effect
@@ -17,6 +14,10 @@ from pulumi_slicefleet.wording import counted, listed
 from slicefleet.deploy.events import Run, Step
 from slicefleet.durations import duration
 from slicefleet.terminal import printable, say, warn
+
+if TYPE_CHECKING:  # Rich is loaded only for a terminal
+    from rich.console import Group
+    from rich.live import Live
 
 _SLOW = (CLUSTER, POOL, RELEASE)
 _QUIET_SECONDS = 60.0
@@ -50,6 +51,8 @@ class Display:
 
     def line(self, text: str, color: str | None = None) -> None:
         if self._live:
+            from rich.text import Text
+
             self._live.console.print(Text(printable(text), style=color or ""))
         else:
             self._plain(text, color=color)
@@ -88,6 +91,9 @@ class Display:
         if not self._stream.isatty():
             yield _Lines(self).show
             return
+        from rich.console import Console
+        from rich.live import Live
+
         started = time.monotonic()
         console = Console(file=self._stream)
         with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
@@ -104,8 +110,11 @@ class Display:
                 self._live = None
 
 
-def picture(run: Run, slices: Collection[str], seconds: float, width: int) -> Group:
+def picture(run: Run, slices: Collection[str], seconds: float, width: int) -> "Group":
     """One character a slice, in tens, so that 640 of them take ten lines."""
+    from rich.console import Group
+    from rich.text import Text
+
     steps = list(run.steps.values())
     states = dict.fromkeys(slices, "untouched")
     states |= {step.name: step.state for step in steps if step.type == POOL}

@@ -8,8 +8,6 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock, Timeout
-
 from pulumi_slicefleet.changes.table import RELEASE
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.model import UNDER_WAY, LiveCluster
@@ -46,6 +44,8 @@ class Recovery:
             if not all(holder.is_dead for holder in error.holders):
                 raise
             holders = error.holders
+        from filelock import FileLock, Timeout
+
         # `pulumi cancel` takes anyone's lock, so only one of two reruns may get as far as that.
         key = hashlib.sha256(
             repr((os.getuid(), self._engine.folder, self._engine.stack)).encode()

@@ -2,8 +2,9 @@
 
     python -m benchmarks.growth [--slices 64 320 640] [--runs 3]
 
-Each size is grown once from 4 slices, at zero latency. A run that changes nothing is then
-repeated. Where the program's time goes is found in further runs, since finding it slows them.
+In each run, each size is grown from 4 slices at zero latency, and then run with no change. Sizes
+take turns, so that a slow minute costs them alike. Where the program's time goes is found in a
+further run, since finding it slows it.
 """
 
 import argparse
@@ -80,16 +81,16 @@ def no_change(rehearsal: Rehearsal) -> Figures:
     }
 
 
-def measure(first: Rehearsal, folder: Path, slices: int, runs: int) -> Figures:
+def measure(first: Rehearsal, folder: Path, slices: int) -> Figures:
     rehearsal = first.copy(folder)
     rehearsal.edit({"slices.np.count": slices})
     grown, _ = up(rehearsal)
     assert len(rehearsal.with_status("RUNNING")) == slices
-    repeats = [no_change(rehearsal) for _ in range(runs)]
+    unchanged = no_change(rehearsal)
     size, first_size = (each.state_file.stat().st_size / 1e3 for each in (rehearsal, first))
     return {
         **shares("Growing", grown),
-        **{row: statistics.median(each[row] for each in repeats) for row in repeats[0]},
+        **unchanged,
         "State, kB": size,
         "State for each added slice, kB": (size - first_size) / (slices - len(first.slices())),
     }
@@ -109,9 +110,16 @@ def main() -> None:
         first.edit({"slices.np.type": "v5litepod-16"})
         first.up()
         version = first.pulumi("version").out.strip()
-        at = {n: measure(first, Path(scratch, str(n)), n, options.runs) for n in options.slices}
+        runs = [
+            {n: measure(first, Path(scratch, f"{run}-{n}"), n) for n in options.slices}
+            for run in range(options.runs)
+        ]
+    at = {
+        n: {row: statistics.median(run[n][row] for run in runs) for row in rows}
+        for n, rows in runs[0].items()
+    }
 
-    print(f"Pulumi {version}. Growing ran once; no change is the median of {options.runs}.\n")
+    print(f"Pulumi {version}. Medians of {options.runs}.\n")
     sizes, steps = " | ".join(f"{n} slices" for n in at), list(itertools.pairwise(at))
     print(f"| | {sizes} | 100 more, to {middle} | 100 more, to {many} |\n|---|{'--:|' * 5}")
     for row in at[few]:

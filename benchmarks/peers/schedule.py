@@ -53,9 +53,10 @@ def carry_out(plan: Plan) -> dict[Case, list[Result]]:
         for _ in range(plan.runs):
             long = runs.start(Case.SLICEFLEET_LONG, slicefleet)
             long.wait_until_asked_for(plan.slices - FIRST_SLICES)
-            for lane in lanes[len(in_waves) :]:
-                in_waves.append(runs.start(Case.TOFU, lane))
-                in_waves[-1].wait_until_asked_for(1)
+            if not in_waves:  # they begin while the first long run sleeps
+                for lane in lanes:
+                    in_waves.append(runs.start(Case.TOFU, lane))
+                    in_waves[-1].wait_until_asked_for(1)
             runs.finish(Case.SLICEFLEET_LONG, long)
         for trial in in_waves:
             runs.finish(Case.TOFU, trial)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.plain_data import grouped
 from pulumi_slicefleet.wording import counted, index_ranges, listed
 from slicefleet.plan.model import Plan
 from slicefleet.plan.steps import Step
@@ -103,16 +104,13 @@ def _verdict(plan: Plan) -> str:
 
 def _lines(plan: Plan) -> Iterator[tuple[str, str, str]]:
     """Op, what and why, with alike steps on one line."""
-    alike: dict[tuple[str, str | None, str], list[Step]] = {}
-    # New slices matter more to a reader than the resizing that follows from them.
-    for step in sorted(
-        plan.steps, key=lambda each: each.op == "update" and not plan.slice_of(each)
-    ):
-        pool = plan.slice_of(step)
-        prefix = step.name.rpartition("-")[0] if pool else None
-        alike.setdefault((step.op, prefix, step.why), []).append(step)
 
-    for (op, prefix, why), steps in alike.items():
+    def likeness(step: Step) -> tuple[str, str | None, str]:
+        return step.op, step.name.rpartition("-")[0] if plan.slice_of(step) else None, step.why
+
+    # New slices matter more to a reader than the resizing that follows from them.
+    in_order = sorted(plan.steps, key=lambda each: each.op == "update" and not plan.slice_of(each))
+    for (op, prefix, why), steps in grouped(in_order, likeness).items():
         pools = [pool for step in steps if (pool := plan.slice_of(step))]
         if pools:
             indexes = index_ranges(pool.index for pool in pools)

@@ -5,11 +5,13 @@ import shutil
 
 import pytest
 
+from pulumi_slicefleet.plain_data import grouped
 from tests.conftest import ROOT
 from tests.manual import blocks, commands_for
 from tests.unit.jobs.objects import pod, stamped, succeeded
 from tests.unit.progress.logs import maxtext
 
+BY_PAGE = grouped(commands_for(__file__), lambda command: command.page)
 IN_GOOGLES_REGISTRY = re.compile(r"\S+-docker\.pkg\.dev/\S+")
 
 
@@ -37,10 +39,10 @@ def on_loopback(cloud, registry, tmp_path, monkeypatch):
     return renamed
 
 
-@pytest.mark.parametrize("page", sorted({each.page for each in commands_for(__file__)}))
+@pytest.mark.parametrize("page", BY_PAGE)
 def test_a_pages_job_commands_run_in_turn(page, slicefleet, cloud, on_loopback):
     cloud.put("jobsets", succeeded("my-run"))
-    for command in (each for each in commands_for(__file__) if each.page == page):
+    for command in BY_PAGE[page]:
         done = slicefleet(*map(on_loopback, command.args))
         assert (done.code, command.not_in(done.out)) == (0, []), f"{command.line}\n{done.err}"
         assert done.out

@@ -53,14 +53,17 @@ class Command:
         return [line for line in self.shown if line != "..." and line not in printed]
 
 
+def commands(*languages, pages=PAGES):
+    return [
+        Command(block.place.partition(":")[0], line, shown)
+        for block in blocks(*languages, pages=pages)
+        for line, shown in _transcript(block)
+    ]
+
+
 def commands_for(test_file):
     """The commands that this test file is to run, in the manual's order."""
-    everything = (
-        Command(block.place.partition(":")[0], line, shown)
-        for block in blocks("sh", "console")
-        for line, shown in _transcript(block)
-    )
-    found = [each for each in everything if ROOT / _run_by(each) == Path(test_file)]
+    found = [each for each in commands("sh", "console") if ROOT / _run_by(each) == Path(test_file)]
     assert found, f"the manual has no command for {test_file}"
     return found
 

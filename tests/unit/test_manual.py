@@ -8,7 +8,7 @@ import yaml
 from pulumi_slicefleet.testing import record
 from slicefleet.scaffold.reference import reference
 from tests.conftest import ROOT
-from tests.manual import PAGES, blocks
+from tests.manual import PAGES, blocks, commands
 from tests.unit.builders import checked, codes, stack_text
 
 STACKS = [block for block in blocks("yaml") if "slicefleet:" in block.text]
@@ -21,6 +21,8 @@ def by_place(block):
 
 def test_the_blocks_are_found():
     assert len(STACKS) > 5
+    assert sum("slicefleet " in each.line for each in commands("sh", "console")) > 30
+    assert len(commands("console", pages=[ROOT / "README.md"])) > 4
     assert LIBRARY_EXAMPLES
 
 

@@ -39,8 +39,9 @@ def packed(folder):
         return {name for name in archive.getnames() if not name.endswith("ignore")}
 
 
-def test_a_bucket_is_mounted_through_fuse_as_the_jobs_account(dry_run):
-    pod = kubelet.pod_of(dry_run("--mount", "data:rw", "--mount", "corpus:/corpus/").json)
+@pytest.mark.parametrize("writable", ["data", "data:rw"])
+def test_a_bucket_is_mounted_through_fuse_as_the_jobs_account(dry_run, writable):
+    pod = kubelet.pod_of(dry_run("--mount", writable, "--mount", "corpus:/corpus/").json)
     assert pod["metadata"]["annotations"]["gke-gcsfuse/volumes"] == "true"
     assert pod["spec"]["serviceAccountName"] == "dev-jobs"
     assert pod["spec"]["containers"][0]["volumeMounts"][1:] == [

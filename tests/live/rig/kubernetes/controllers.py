@@ -89,7 +89,7 @@ class Controller:
                     change = {"metadata": {"annotations": STARTED}}
                     self._kube.patch("pods", pod["metadata"]["name"], change, self._namespace)
         except KubeError as error:
-            if error.status != 404:  # 404: Helm is still installing, or is uninstalling
+            if not _may_pass(error):
                 raise
 
     def stop(self) -> None:
@@ -168,3 +168,8 @@ class Controller:
         gates = [a.removeprefix(flag) for a in args if a.startswith(flag)]
         others = [a for a in args if not a.startswith(flag)]
         return [*others, flag + ",".join([*gates, "VisibilityOnDemand=false"])]
+
+
+def _may_pass(error: KubeError) -> bool:
+    """Helm is still installing or uninstalling, or Kueue's pod webhook is not listening yet."""
+    return error.status == 404 or (error.status == 500 and "failed calling webhook" in str(error))

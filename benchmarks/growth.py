@@ -29,7 +29,7 @@ _COMMAND_LINE, _STAND_IN, _PROGRAM = "our command line", "our stand-in", "the pr
 _ENGINE = "Pulumi's engine and host"
 _ROLES = {
     "-m slicefleet up": _COMMAND_LINE,
-    "slicefleet.sandbox.plugin": _STAND_IN,
+    "slicefleet.backends.sandbox.plugin": _STAND_IN,
     "pulumi-language-python-exec": _PROGRAM,
 }
 _NOTES = """\

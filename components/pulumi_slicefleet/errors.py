@@ -26,3 +26,7 @@ class ConsentNeededError(SlicefleetError):
     """The change loses something that `--allow-loss` has not named."""
 
     exit_code = 3
+
+
+class UnreachableError(SlicefleetError):
+    """Google or the cluster could not be asked. This is never the same as "there is nothing"."""

@@ -20,10 +20,10 @@ from pulumi.runtime import mocks, rpc, settings
 from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.stack import run_pulumi_func
 
-from pulumi_slicefleet.changes.table import STACK
 from pulumi_slicefleet.observe.model import EmptyReader, FleetReader
-from pulumi_slicefleet.program.memory import NOTE_TYPE
+from pulumi_slicefleet.program.previous_run import NOTE_TYPE
 from pulumi_slicefleet.program.run import deploy
+from pulumi_slicefleet.resources import STACK
 from pulumi_slicefleet.stackfile.config import SECRET, StackConfig, read_config
 from pulumi_slicefleet.stackfile.project import NAMESPACE, find_project, read_limited
 

@@ -9,23 +9,23 @@ from typing import Annotated
 import typer
 
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
-from pulumi_slicefleet.garbage import collect_seldom
-from slicefleet.terminal import print_json, say, warn
+from pulumi_slicefleet.gc_tuning import collect_seldom
+from slicefleet.commands.terminal import print_json, say, warn
 
 # Named rather than imported, so that each command pays only for its own imports.
 COMMANDS = {
-    "init": "slicefleet.scaffold.command:init",
-    "adopt": "slicefleet.adopt.command:adopt",
-    "check": "slicefleet.check.command:check",
-    "render": "slicefleet.plan.command:render",
-    "plan": "slicefleet.plan.command:plan",
-    "up": "slicefleet.deploy.command:up",
-    "down": "slicefleet.deploy.command:down",
-    "status": "slicefleet.status.command:status",
-    "job": "slicefleet.jobs.command:app",
-    "progress": "slicefleet.progress.command:progress",
-    "sandbox": "slicefleet.sandbox.command:app",
-    "schema": "slicefleet.scaffold.command:schema",
+    "init": "slicefleet.commands.scaffold:init",
+    "adopt": "slicefleet.commands.adopt:adopt",
+    "check": "slicefleet.commands.check:check",
+    "render": "slicefleet.commands.plan:render",
+    "plan": "slicefleet.commands.plan:plan",
+    "up": "slicefleet.commands.deploy.command:up",
+    "down": "slicefleet.commands.deploy.command:down",
+    "status": "slicefleet.commands.status.command:status",
+    "job": "slicefleet.commands.job.command:app",
+    "progress": "slicefleet.commands.progress.command:progress",
+    "sandbox": "slicefleet.commands.sandbox.command:app",
+    "schema": "slicefleet.commands.scaffold:schema",
 }
 
 

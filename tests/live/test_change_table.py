@@ -4,8 +4,8 @@ import copy
 
 import pytest
 
-from pulumi_slicefleet.changes import table
-from pulumi_slicefleet.changes.table import Effect
+from pulumi_slicefleet import resources
+from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import value_at
 from tests.edits import set_path
 from tests.live.rig import gcp_plugin
@@ -13,7 +13,7 @@ from tests.live.rig.diffs import Providers
 
 CONFIG_MAP = "kubernetes:core/v1:ConfigMap"  # for the rows that hold for any Kubernetes object
 PROJECT = "gcp:organizations/project:Project"
-SUBJECTS = {table.POOL: "mixed-train-0", CONFIG_MAP: "mixed-resources-configmap"}
+SUBJECTS = {resources.POOL: "mixed-train-0", CONFIG_MAP: "mixed-resources-configmap"}
 
 # Any other input is text, and gains a suffix.
 NEW_VALUES = {
@@ -65,8 +65,8 @@ VERDICTS = {
 }
 ROWS = [
     pytest.param(kind, rule, id=f"{kind.rpartition(':')[2]}-{rule.path}")
-    for kind in [*table.RULES, CONFIG_MAP]
-    for rule in table.rules_for(kind)
+    for kind in [*resources.RULES, CONFIG_MAP]
+    for rule in resources.rules_for(kind)
 ]
 
 
@@ -101,14 +101,14 @@ def test_the_provider_replaces_exactly_where_the_table_says(providers, kind, rul
 
 
 def test_a_wider_node_range_updates_in_place(providers):
-    subnet, wider = subject(providers, table.SUBNET), "10.10.0.0/17"
-    rule = table.rule_at(table.SUBNET, "ipCidrRange")
+    subnet, wider = subject(providers, resources.SUBNET), "10.10.0.0/17"
+    rule = resources.rule_at(resources.SUBNET, "ipCidrRange")
 
     assert rule.effect_of(subnet["inputs"]["ipCidrRange"], wider) is Effect.UPDATE
     assert providers.verdict(subnet, with_value(subnet["inputs"], rule.path, wider)) == "update"
 
 
-@pytest.mark.parametrize("kind", [*table.RULES, CONFIG_MAP])
+@pytest.mark.parametrize("kind", [*resources.RULES, CONFIG_MAP])
 def test_unchanged_inputs_are_no_change(providers, kind):
     resource = subject(providers, kind)
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from kubernetes.utils import parse_quantity
 
-from pulumi_slicefleet.changes.table import POOL
-from slicefleet.sandbox.store import JOB, Store
+from pulumi_slicefleet.resources import POOL
+from slicefleet.backends.sandbox.store import JOB, Store
 from tests.conftest import ROOT, Outcome
 from tests.edits import edited
 

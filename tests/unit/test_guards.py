@@ -5,16 +5,16 @@ import pytest
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard, guard_destroy, guard_recreate
-from pulumi_slicefleet.errors import ConsentNeededError, SlicefleetError
-from pulumi_slicefleet.observe.model import LiveJob, UnreachableError
+from pulumi_slicefleet.errors import ConsentNeededError, SlicefleetError, UnreachableError
+from pulumi_slicefleet.observe.model import LiveJob
 from pulumi_slicefleet.testing import record_config
-from slicefleet.plan.imagined import ImaginedReader
+from slicefleet.plan.simulated_fleet import SimulatedFleetReader
 from tests.unit.builders import config_of, spec_of
 
 OPEN = {"deletionProtection": False}
 
 
-class Live(ImaginedReader):
+class Live(SimulatedFleetReader):
     """Four slices that are up; `busy` holds the indexes that a job is on, or an error."""
 
     def __init__(self, busy=(), **stack):

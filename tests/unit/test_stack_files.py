@@ -9,7 +9,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pulumi_slicefleet.checks.explain import keys_below
+from pulumi_slicefleet.stackfile.explain import keys_below
 from pulumi_slicefleet.stackfile.scalars import resolve
 from slicefleet.stacks import load_stack
 from tests.conftest import ROOT

@@ -8,7 +8,7 @@ import pulumi_kubernetes as k8s
 
 from pulumi_slicefleet.addons.options import in_cluster
 from pulumi_slicefleet.cloud.cluster import AnyCluster
-from pulumi_slicefleet.cloud.outputs import once
+from pulumi_slicefleet.cloud.outputs import depending_on
 from pulumi_slicefleet.spec.names import JOB_NAMESPACE
 from pulumi_slicefleet.spec.project import ProjectSpec, job_account
 
@@ -130,7 +130,7 @@ class Access(pulumi.ComponentResource):
 
 def _once_made(cluster: AnyCluster, value: str) -> pulumi.Input[str]:
     """The nodes' account comes before the cluster, and the Workload Identity pool with it."""
-    return once(cluster.cluster.name, value) if cluster.cluster else value
+    return depending_on(cluster.cluster.name, value) if cluster.cluster else value
 
 
 def _subjects(groups: Sequence[str]) -> "list[k8s.rbac.v1.SubjectArgsDict]":

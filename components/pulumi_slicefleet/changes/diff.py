@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pulumi_slicefleet.changes.table import Effect, rule_at
+from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.resources import rule_at
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from pulumi_slicefleet.changes import refusals
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.losses import Loss, losses
-from pulumi_slicefleet.changes.table import Effect
+from pulumi_slicefleet.effects import Effect
+from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.observe.adopted import claiming
-from pulumi_slicefleet.observe.model import FleetReader, LiveCluster, UnreachableError
+from pulumi_slicefleet.observe.model import FleetReader, LiveCluster
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.site import Site
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
 from pulumi_slicefleet.changes.applied import Applied
-from pulumi_slicefleet.changes.table import CLUSTER, POOL, SUBNET, Effect, rule_at
+from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.findings import spell_key
 from pulumi_slicefleet.observe.model import ClusterSettings, LiveCluster, LivePool
+from pulumi_slicefleet.resources import CLUSTER, POOL, SUBNET, rule_at
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.pools import Pool, PoolSettings
 from pulumi_slicefleet.spec.site import pool_index

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 from pulumi_slicefleet import environment
 from pulumi_slicefleet.changes.losses import Loss
-from pulumi_slicefleet.errors import ConsentNeededError, SlicefleetError
-from pulumi_slicefleet.observe.model import LiveCluster, LiveJob, LivePool, UnreachableError
+from pulumi_slicefleet.errors import ConsentNeededError, SlicefleetError, UnreachableError
+from pulumi_slicefleet.observe.model import LiveCluster, LiveJob, LivePool
 from pulumi_slicefleet.spec.names import WHOLE_CLUSTER
 from pulumi_slicefleet.spec.site import Site, pool_index
 from pulumi_slicefleet.wording import closest, counted, listed

@@ -14,11 +14,11 @@ from pulumi_slicefleet.checks import (
     slices,
     storage,
 )
-from pulumi_slicefleet.checks.parse import parse
 from pulumi_slicefleet.findings import Finding, InvalidStackError, Key, errors_in
 from pulumi_slicefleet.sizing.totals import Totals, totals_of
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.stackfile.config import StackConfig
+from pulumi_slicefleet.stackfile.parse import parse
 
 _RULES: Sequence[Callable[[FleetSpec], Iterator[Finding]]] = (
     *names.RULES,

@@ -10,7 +10,7 @@ from collections.abc import Collection
 import pulumi_gcp as gcp
 
 from pulumi_slicefleet.changes.losses import differences
-from pulumi_slicefleet.changes.table import Effect
+from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.pools import Pool, PoolSettings

@@ -10,7 +10,7 @@ import pulumi_kubernetes as k8s
 from pulumi_slicefleet.cloud.kubeconfig import kubeconfig
 from pulumi_slicefleet.cloud.network import Network
 from pulumi_slicefleet.cloud.node_account import NODE_SCOPES, NodeAccount
-from pulumi_slicefleet.cloud.outputs import once
+from pulumi_slicefleet.cloud.outputs import depending_on
 from pulumi_slicefleet.sizing.system_pool import FEWEST_NODES
 from pulumi_slicefleet.spec.cluster import (
     DEFAULT_ACCOUNT,
@@ -65,7 +65,7 @@ class Cluster(pulumi.ComponentResource):
             site.name,
             kubeconfig=self.kubeconfig,
             # Without this, any change to the kubeconfig replaces every object in the cluster.
-            cluster_identifier=once(self.cluster.name, site.cluster_id),
+            cluster_identifier=depending_on(self.cluster.name, site.cluster_id),
             enable_config_map_mutable=True,
             opts=pulumi.ResourceOptions(parent=self),
         )

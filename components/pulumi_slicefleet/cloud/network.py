@@ -3,7 +3,7 @@
 import pulumi
 import pulumi_gcp as gcp
 
-from pulumi_slicefleet.cloud.outputs import once
+from pulumi_slicefleet.cloud.outputs import depending_on
 from pulumi_slicefleet.sizing.nat import MAX_PORTS_PER_VM, MIN_PORTS_PER_VM
 from pulumi_slicefleet.spec.network import NetworkSpec
 from pulumi_slicefleet.spec.site import Site
@@ -53,7 +53,7 @@ class Network(pulumi.ComponentResource):
             mtu=spec.mtu,
             opts=self._options(),
         )
-        self.network_id = once(self.vpc.name, spec.network_id(site))
+        self.network_id = depending_on(self.vpc.name, spec.network_id(site))
 
         assert names.pod_range_name
         ranges = {names.pod_range_name: spec.pod_range}
@@ -75,7 +75,7 @@ class Network(pulumi.ComponentResource):
             # GKE sets this field, and Google refuses to clear it.
             opts=self._options(ignore_changes=["secondaryIpRanges[0].reservedInternalRange"]),
         )
-        self.subnet_id = once(self.subnet.name, spec.subnet_id(site))
+        self.subnet_id = depending_on(self.subnet.name, spec.subnet_id(site))
 
     def _make_firewall(self) -> None:
         spec, name = self.spec, self.site.child("firewall")

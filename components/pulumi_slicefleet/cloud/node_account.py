@@ -3,7 +3,7 @@
 import pulumi
 import pulumi_gcp as gcp
 
-from pulumi_slicefleet.cloud.outputs import once
+from pulumi_slicefleet.cloud.outputs import depending_on
 from pulumi_slicefleet.spec.site import Site
 
 NODE_ROLES = (
@@ -28,7 +28,7 @@ class NodeAccount(pulumi.ComponentResource):
             display_name=f"Nodes of the GKE cluster {site.name}",
             opts=pulumi.ResourceOptions(parent=self),
         )
-        self.email = once(self.account.account_id, site.node_account_email)
+        self.email = depending_on(self.account.account_id, site.node_account_email)
         self.roles = [
             gcp.projects.IAMMember(
                 f"{name}-{role.removeprefix('roles/')}",

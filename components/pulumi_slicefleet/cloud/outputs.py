@@ -1,7 +1,7 @@
 import pulumi
 
 
-def once(made: pulumi.Output[str], value: str) -> pulumi.Output[str]:
+def depending_on(made: pulumi.Output[str], value: str) -> pulumi.Output[str]:
     """`value`, depending on the resource behind `made`.
 
     For IDs that follow from names. A preview then shows them, where the provider's own would be

@@ -6,7 +6,7 @@ import pulumi
 import pulumi_gcp as gcp
 
 from pulumi_slicefleet.cloud.budget import make_budget
-from pulumi_slicefleet.cloud.kept import Kept
+from pulumi_slicefleet.cloud.retained import Retained
 from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.spec.project import ProjectSpec
 from pulumi_slicefleet.spec.site import Site
@@ -47,7 +47,7 @@ class Project(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         project_id = f"projects/{site.project}"
-        kept = Kept(site, [project_id] if spec.create else [], reader)
+        retained = Retained(site, [project_id] if spec.create else [], reader)
         super().__init__("slicefleet:index:Project", name, None, opts)
         if spec.create:
             self.project = gcp.organizations.Project(
@@ -59,7 +59,7 @@ class Project(pulumi.ComponentResource):
                 # The default network lets the whole world reach SSH.
                 auto_create_network=False,
                 deletion_policy="PREVENT",
-                opts=kept.options(project_id, self).merge(
+                opts=retained.options(project_id, self).merge(
                     # It counts only at creation, and an import reads it as true.
                     pulumi.ResourceOptions(ignore_changes=["autoCreateNetwork"])
                 ),

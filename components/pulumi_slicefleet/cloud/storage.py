@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pulumi
 import pulumi_gcp as gcp
 
-from pulumi_slicefleet.cloud.kept import Kept
+from pulumi_slicefleet.cloud.retained import Retained
 from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.spec.names import FLEET_LABEL
 from pulumi_slicefleet.spec.site import Site
@@ -41,21 +41,23 @@ class Storage(pulumi.ComponentResource):
         buckets = spec.buckets_at(site)
         made = {key: bucket for key, bucket in buckets.items() if bucket.is_made}
         repositories = [spec.repository_id(site)] if spec.repository else []
-        kept = Kept(site, [*(bucket.name for bucket in made.values()), *repositories], reader)
+        retained = Retained(
+            site, [*(bucket.name for bucket in made.values()), *repositories], reader
+        )
         super().__init__("slicefleet:index:Storage", name, None, opts)
         self.site = site
         jobs, people = jobs or {}, {group: f"group:{group}" for group in groups}
 
-        self.buckets = {key: self._make_bucket(bucket, kept) for key, bucket in made.items()}
+        self.buckets = {key: self._make_bucket(bucket, retained) for key, bucket in made.items()}
         for key, bucket in buckets.items():
             self._open_bucket(bucket, self.buckets.get(key), {**jobs, **people})
         if spec.repository:
-            self.repository = self._make_repository(kept.options(repositories[0], self))
+            self.repository = self._make_repository(retained.options(repositories[0], self))
             self._open_repository(self.repository, "reader", jobs)
             self._open_repository(self.repository, "writer", people)
         self.register_outputs({})
 
-    def _make_bucket(self, bucket: Bucket, kept: Kept) -> "gcp.storage.Bucket":
+    def _make_bucket(self, bucket: Bucket, retained: Retained) -> "gcp.storage.Bucket":
         return gcp.storage.Bucket(
             bucket.name,
             name=bucket.name,
@@ -67,7 +69,7 @@ class Storage(pulumi.ComponentResource):
             hierarchical_namespace={"enabled": True},
             force_destroy=False,
             labels={FLEET_LABEL: self.site.name},
-            opts=kept.options(bucket.name, self),
+            opts=retained.options(bucket.name, self),
         )
 
     def _open_bucket(

@@ -2,7 +2,7 @@
 
 import re
 
-from pulumi_slicefleet.observe.google_api import Json
+from pulumi_slicefleet.clients.google import Json
 from pulumi_slicefleet.observe.model import ClusterSettings, LiveCluster, LivePool
 from pulumi_slicefleet.spec import names
 from pulumi_slicefleet.spec.pools import PoolSettings

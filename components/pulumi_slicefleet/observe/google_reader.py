@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from pulumi_slicefleet.clients.gke import find_cluster, read_node_range
+from pulumi_slicefleet.clients.google import Google, GoogleError, Json
 from pulumi_slicefleet.observe.descriptions import live_cluster
-from pulumi_slicefleet.observe.gke import find_cluster, read_node_range
-from pulumi_slicefleet.observe.google_api import Google, GoogleError, Json
-from pulumi_slicefleet.observe.kept import exists
 from pulumi_slicefleet.observe.model import LiveCluster, LiveJob, Readiness
+from pulumi_slicefleet.observe.retained import exists
 from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.spec.site import Site
 
@@ -47,7 +47,7 @@ class GoogleFleetReader:
         return frozenset(each for each in ids if exists(self._google, site, each))
 
     def _kubernetes(self, site: Site) -> "ApiClient | None":
-        from pulumi_slicefleet.observe.kubernetes_api import client_for
+        from pulumi_slicefleet.clients.kubernetes import client_for
 
         cluster = self._last_seen.get(site.cluster_id) or find_cluster(self._google, site)
         return None if cluster is None else client_for(cluster, self._google)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.errors import UnreachableError as UnreachableError
 from pulumi_slicefleet.spec.pools import PoolSettings
 from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import Site
@@ -12,10 +12,6 @@ from pulumi_slicefleet.spec.tpu import GENERATIONS
 
 UNDER_WAY = ("PROVISIONING", "STOPPING")
 """GKE's words for a cluster or pool that is half made or half gone."""
-
-
-class UnreachableError(SlicefleetError):
-    """Google or the cluster could not be asked. This is never the same as "there is nothing"."""
 
 
 @dataclass(frozen=True)

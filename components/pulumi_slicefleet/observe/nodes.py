@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from kubernetes.client import ApiClient
 
-from pulumi_slicefleet.observe.google_api import Json
-from pulumi_slicefleet.observe.kubernetes_api import METADATA_ONLY, TABLE, list_objects
+from pulumi_slicefleet.clients.google import Json
+from pulumi_slicefleet.clients.kubernetes import METADATA_ONLY, TABLE, list_objects
 from pulumi_slicefleet.observe.model import CachedImage, Readiness
 from pulumi_slicefleet.spec.names import ACCELERATOR_LABEL, IMAGE_CACHE_NAMESPACE, POOL_LABEL
 

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from kubernetes.client import ApiClient
 
-from pulumi_slicefleet.observe.google_api import Json
-from pulumi_slicefleet.observe.kubernetes_api import list_if_served, list_objects
+from pulumi_slicefleet.clients.google import Json
+from pulumi_slicefleet.clients.kubernetes import list_if_served, list_objects
 from pulumi_slicefleet.observe.model import LiveJob
 from pulumi_slicefleet.observe.nodes import tpu_node_labels
 from pulumi_slicefleet.spec.job_labels import (

@@ -15,15 +15,15 @@ from pulumi_slicefleet.changes.guards import guard
 from pulumi_slicefleet.checks.report import check_config
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.fleet import Fleet
-from pulumi_slicefleet.garbage import collect_seldom
+from pulumi_slicefleet.gc_tuning import collect_seldom
+from pulumi_slicefleet.observe.caching import CachingReader
 from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.observe.readers import reader_for
 from pulumi_slicefleet.program.call_stacks import short_call_stacks
 from pulumi_slicefleet.program.config import current_config
-from pulumi_slicefleet.program.holding import holding
-from pulumi_slicefleet.program.memory import FirstRun, last_applied, previous_outputs
 from pulumi_slicefleet.program.parallelism import warn_of_waves
-from pulumi_slicefleet.program.remembering import RememberingReader
+from pulumi_slicefleet.program.previous_run import FirstRun, last_applied, previous_outputs
+from pulumi_slicefleet.program.unchanged_pools import leaving_unchanged
 from pulumi_slicefleet.stackfile.config import StackConfig
 from pulumi_slicefleet.wording import counted
 
@@ -53,7 +53,7 @@ async def deploy(config: StackConfig, reader: FleetReader) -> Fleet:
 
     previous = await previous_outputs()
     consent = Consent.parse([os.environ.get(environment.ALLOW_LOSS, "")])
-    before = RememberingReader(reader)
+    before = CachingReader(reader)
     first_run = FirstRun(Applied.of(spec))
     last = await last_applied(spec, previous, first_run, before)
     lost = await asyncio.to_thread(guard, spec, before, last, consent)
@@ -66,7 +66,7 @@ async def deploy(config: StackConfig, reader: FleetReader) -> Fleet:
             spec,
             reader=before if pulumi.runtime.is_dry_run() else reader,
             secrets={key[0] for key in config.secrets},
-            opts=holding(set(os.environ.get(environment.HOLD, "").split(","))).merge(
+            opts=leaving_unchanged(set(os.environ.get(environment.HOLD, "").split(","))).merge(
                 # So that a destroy that is refused does not delete the note first.
                 pulumi.ResourceOptions(depends_on=[first_run])
             ),

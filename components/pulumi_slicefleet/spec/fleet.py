@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from pulumi_slicefleet.spec.addons import DnsSpec, ImageCacheSpec, JobSetSpec, JobsSpec, KueueSpec
-from pulumi_slicefleet.spec.adopted import AdoptedSpec
+from pulumi_slicefleet.spec.adopted import AdoptedSpec, flavor_of
 from pulumi_slicefleet.spec.base import Spec
 from pulumi_slicefleet.spec.cluster import ClusterSpec
 from pulumi_slicefleet.spec.fields import Name, ProjectId, Zone
@@ -78,6 +78,10 @@ class FleetSpec(Spec):
     def job_service_account(self) -> str | None:
         """What jobs run as, in a fleet that has something to grant them."""
         return job_account(self.site) if self.storage or self.monitoring else None
+
+    def flavor_of(self, shape: Shape) -> str:
+        """The Kueue flavor whose quota is that shape's chips."""
+        return flavor_of(shape, self.adopted)
 
     def buckets(self) -> dict[str, Bucket]:
         return self.storage.buckets_at(self.site) if self.storage else {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pulumi_slicefleet.spec.names import ACCELERATOR_NETWORK_LABEL
 from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import Site
-from pulumi_slicefleet.spec.slices import Capacity, Settled, SliceGroupSpec
+from pulumi_slicefleet.spec.slices import Capacity, ResolvedSettings, SliceGroupSpec
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Pool:
     index: int
     shape: Shape
     settings: PoolSettings
-    origin: Settled = field(repr=False)
+    origin: ResolvedSettings = field(repr=False)
 
     def key_of(self, setting: str) -> tuple[str, ...]:
         """The stack key that decides a field of `SliceGroupSpec` for this slice."""

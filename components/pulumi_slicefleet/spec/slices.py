@@ -157,7 +157,7 @@ class SliceSettings(Spec):
 
 
 @dataclass(frozen=True)
-class Settled:
+class ResolvedSettings:
     """One slice's settings, with its overrides applied."""
 
     settings: SliceSettings
@@ -167,6 +167,10 @@ class Settled:
         """The stack key, below the group's, that decides `field`."""
         override = self.overridden_by.get(field)
         return ("overrides", override, to_camel(field)) if override else (to_camel(field),)
+
+
+Settled = ResolvedSettings
+"""Its released name."""
 
 
 class SliceGroupSpec(SliceSettings):
@@ -217,7 +221,7 @@ class SliceGroupSpec(SliceSettings):
         kept = (index for index in itertools.count() if index not in skipped)
         return list(itertools.islice(kept, self.count))
 
-    def settled(self) -> dict[int, Settled]:
+    def settled(self) -> dict[int, ResolvedSettings]:
         """Each slice's settings, by index."""
         applying: dict[int, list[str]] = {index: [] for index in self.indexes}
         for key in sorted(self.overrides):
@@ -226,7 +230,7 @@ class SliceGroupSpec(SliceSettings):
         merge = functools.cache(self._merge)
         return {index: merge(tuple(keys)) for index, keys in applying.items()}
 
-    def _merge(self, keys: tuple[str, ...]) -> Settled:
+    def _merge(self, keys: tuple[str, ...]) -> ResolvedSettings:
         """Overrides may overlap while they agree: Pulumi keeps no order, so none can win."""
         fields, labels = self.stated(), dict(self.labels)
         claims: dict[str, tuple[str, object]] = {}
@@ -247,7 +251,7 @@ class SliceGroupSpec(SliceSettings):
             fields |= stated
             labels |= override.labels
         fields["labels"] = labels
-        return Settled(
+        return ResolvedSettings(
             SliceSettings.model_construct(**fields),
             {name.partition(".")[0]: key for name, (key, _) in claims.items()},
         )

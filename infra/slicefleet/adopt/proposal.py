@@ -20,7 +20,7 @@ from pulumi_slicefleet.stackfile.config import read_config
 from pulumi_slicefleet.stackfile.project import NAMESPACE
 from pulumi_slicefleet.wording import index_ranges, listed
 from slicefleet.adopt.queues import queue_record
-from slicefleet.adopt.slices import Keys, Sorted, sort_pools
+from slicefleet.adopt.slices import Keys, PoolSelection, select_pools
 from slicefleet.adopt.survey import Survey
 
 _NOT_IN_A_STACK = {
@@ -50,7 +50,7 @@ class Proposal:
 
 def propose(found: Survey) -> Proposal:
     live = live_cluster(found.cluster, found.node_range)
-    pools = sort_pools(found.site, live.pools.values(), found.topologies)
+    pools = select_pools(found.site, live.pools.values(), found.topologies)
     if not pools.taken:
         lines = "".join(f"\n  - {name}: {why}" for name, why in pools.left.items())
         raise SlicefleetError(
@@ -123,7 +123,7 @@ def _network(found: Survey, live: ClusterSettings) -> Keys:
     )
 
 
-def _cluster(found: Survey, pools: Sorted) -> Keys:
+def _cluster(found: Survey, pools: PoolSelection) -> Keys:
     channel = found.cluster["releaseChannel"]["channel"]
     start = value_at(found.cluster, "maintenancePolicy.window.dailyMaintenanceWindow.startTime")
     return _stated(
@@ -146,7 +146,7 @@ def _addons(found: Survey) -> Keys:
     }
 
 
-def _record(found: Survey, pools: Sorted) -> Keys:
+def _record(found: Survey, pools: PoolSelection) -> Keys:
     has = {
         "workloadIdentity": value_at(found.cluster, "workloadIdentityConfig.workloadPool"),
         "dataplaneV2": (

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterable
 
-from pulumi_slicefleet.observe.google_api import Json
+from pulumi_slicefleet.clients.google import Json
 from pulumi_slicefleet.spec import names
 from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import Site
-from slicefleet.adopt.fitness import other_queue
+from slicefleet.adopt.obstacles import other_queue
 from slicefleet.adopt.slices import Keys
 from slicefleet.adopt.survey import Contents
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from pulumi_slicefleet.changes import applied
 from pulumi_slicefleet.changes.applied import Applied
-from pulumi_slicefleet.changes.table import CLUSTER, POOL, STACK
-from slicefleet.deploy.state import Record, State
+from pulumi_slicefleet.resources import CLUSTER, POOL, STACK
+from slicefleet.engine.state import Record, StackState
 from slicefleet.stacks import Stack
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def unread(records: list[Record]) -> list[Record]:
     return [record | {"outputs": {}} if record["type"] == STACK else record for record in records]
 
 
-def filled_in(records: list[Record], read: State) -> list[Record]:
+def filled_in(records: list[Record], read: StackState) -> list[Record]:
     """Only outputs are taken: the inputs that an import guesses can fail the provider's checks."""
     outputs = {each["urn"]: each.get("outputs") for each in read.resources if each.get("custom")}
     return [

@@ -38,7 +38,7 @@ class Slice:
 
 
 @dataclass
-class Sorted:
+class PoolSelection:
     groups: dict[str, Keys] = field(default_factory=dict)
     taken: list[Slice] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)
@@ -50,8 +50,10 @@ class _UnfitError(Exception):
     """Why a pool cannot be a slice."""
 
 
-def sort_pools(site: Site, pools: Iterable[LivePool], topologies: Mapping[str, str]) -> Sorted:
-    result, fit = Sorted(), []
+def select_pools(
+    site: Site, pools: Iterable[LivePool], topologies: Mapping[str, str]
+) -> PoolSelection:
+    result, fit = PoolSelection(), []
     for pool in pools:
         try:
             fit.append(_slice(site, pool, topologies))

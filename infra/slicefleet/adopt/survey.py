@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 
 from kubernetes.client import ApiClient
 
-from pulumi_slicefleet.errors import SlicefleetError
-from pulumi_slicefleet.observe.gke import find_cluster, read_node_range
-from pulumi_slicefleet.observe.google_api import Google, GoogleError, Json
-from pulumi_slicefleet.observe.kubernetes_api import (
+from pulumi_slicefleet.clients.gke import find_cluster, read_node_range
+from pulumi_slicefleet.clients.google import Google, GoogleError, Json
+from pulumi_slicefleet.clients.kubernetes import (
     METADATA_ONLY,
     client_for,
     list_if_served,
     list_objects,
 )
+from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.spec.job_labels import JOBSET_API, KUEUE_API
 from pulumi_slicefleet.spec.names import JOB_NAMESPACE
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.wording import suggestion
-from slicefleet.adopt.fitness import old_kueue, require_fit, zonal
+from slicefleet.adopt.obstacles import old_kueue, require_adoptable, zonal
 
 _KUEUE = f"/apis/{KUEUE_API}"
 _OLD_KUEUE = "/apis/kueue.x-k8s.io/v1beta1"
@@ -57,7 +57,7 @@ def survey(site: Site) -> Survey:
     google = Google({})
     if (cluster := find_cluster(google, site)) is None:
         raise _not_found(google, site)
-    require_fit(site, cluster)
+    require_adoptable(site, cluster)
     with client_for(cluster, google) as client:
         contents = _contents(client)
     topologies = _topologies(google, site, cluster)

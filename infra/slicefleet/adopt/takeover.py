@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from pulumi_slicefleet.changes.table import CLUSTER, POOL
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.adopted import record_in
+from pulumi_slicefleet.resources import CLUSTER, POOL
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.stackfile.project import find_project
 from pulumi_slicefleet.wording import listed
 from slicefleet.adopt.records import adopted_records, filled_in, unread
-from slicefleet.deploy.display import Display
-from slicefleet.deploy.engine import AT_ONCE, PARALLEL, PulumiError
-from slicefleet.deploy.recovery import Recovery
-from slicefleet.deploy.state import Record
+from slicefleet.commands.deploy.display import Display
 from slicefleet.deploy.target import Target, real_target
+from slicefleet.engine.process import AT_ONCE, PARALLEL, PulumiError
+from slicefleet.engine.recovery import Recovery
+from slicefleet.engine.state import Record
 from slicefleet.scaffold.files import stack_path
 from slicefleet.stacks import Stack, load_stack
 
@@ -75,7 +75,7 @@ def _import(target: Target) -> int:
             f"Delete {target.stack.path}, and name another stack with --stack.",
         )
 
-    target.engine.write_state(state.holding(unread(records)))
+    target.engine.write_state(state.with_resources(unread(records)))
     run = target.engine.operate(["refresh", *AT_ONCE, *PARALLEL], lambda _: None)
     if run.is_interrupted:
         raise KeyboardInterrupt
@@ -87,7 +87,7 @@ def _import(target: Target) -> int:
             f"Could not read {site.name} into the state: {listed(reasons, 3)}",
             "Nothing in the cloud was changed. Put that right, and run this again.",
         )
-    target.engine.write_state(state.holding(filled_in(records, state)))
+    target.engine.write_state(state.with_resources(filled_in(records, state)))
     return len(ids)
 
 

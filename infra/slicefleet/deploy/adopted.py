@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 
-from pulumi_slicefleet.changes.table import CLUSTER, POOL
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.model import LivePool
+from pulumi_slicefleet.resources import CLUSTER, POOL
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.wording import listed
-from slicefleet.deploy.events import Run
+from slicefleet.engine.run import EngineRun
 
 
-def require_kept(preview: Run, cluster: str, pools: Iterable[str]) -> None:
+def require_kept(preview: EngineRun, cluster: str, pools: Iterable[str]) -> None:
     """Only ignored inputs keep the provider from replacing these, so it is asked first."""
     at_risk = {(CLUSTER, cluster), *((POOL, name) for name in pools)}
     lost = [

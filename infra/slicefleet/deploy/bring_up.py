@@ -10,17 +10,17 @@ from pulumi_slicefleet.changes.guards import guard, guard_recreate
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.findings import InvalidStackError, errors_in
 from pulumi_slicefleet.wording import counted, listed
+from slicefleet.commands.deploy.display import Display
 from slicefleet.deploy.adopted import require_kept, stale_record
-from slicefleet.deploy.display import Display
-from slicefleet.deploy.engine import AT_ONCE, PARALLEL
-from slicefleet.deploy.events import Run
 from slicefleet.deploy.live_slices import LiveSlices, Pools, under_repair
-from slicefleet.deploy.outcome import Failure, Outcome, failures
-from slicefleet.deploy.recovery import Recovery
+from slicefleet.deploy.outcome import Outcome, ResourceFailure, failures
 from slicefleet.deploy.rolling import batches, excuse_policies_in_use, require_rollable
-from slicefleet.deploy.state import State
 from slicefleet.deploy.target import Target
 from slicefleet.durations import duration
+from slicefleet.engine.process import AT_ONCE, PARALLEL
+from slicefleet.engine.recovery import Recovery
+from slicefleet.engine.run import EngineRun
+from slicefleet.engine.state import StackState
 
 LONGEST_REPAIR = 30 * 60.0
 """GKE takes about 20 minutes. Past this, the pool counts as dead."""
@@ -45,7 +45,7 @@ class BringUp:
         self._slices = dict.fromkeys(pool.name for pool in spec.pools())
         self._live = LiveSlices(spec, target.reader, self._recovery, display)
         self._outcome = Outcome()
-        self._state: State | None = target.read_state()
+        self._state: StackState | None = target.read_state()
         self._has_waited = self._has_asked_provider = False
 
         self._lost = guard(spec, target.reader, self._state.applied, request.consent)
@@ -123,7 +123,7 @@ class BringUp:
 
     def _require_all_back(self) -> None:
         self._outcome.failed = [
-            Failure(name, f"{pool.status}: {pool.reason or 'it has not come back'}")
+            ResourceFailure(name, f"{pool.status}: {pool.reason or 'it has not come back'}")
             for name, pool in self._live.settled().items()
             if not pool.is_healthy
         ]
@@ -152,7 +152,7 @@ class BringUp:
             time.sleep(min(pause, left))
             pause, self._has_waited = min(2 * pause, LONGEST_PAUSE), False
 
-    def _attempt(self, recreate: set[str], held: Collection[str]) -> tuple[Run, bool]:
+    def _attempt(self, recreate: set[str], held: Collection[str]) -> tuple[EngineRun, bool]:
         """One run, and whether it went ahead of a repair so as not to hold other slices up."""
         known, self._state = self._state or self._target.read_state(), None
         state = self._recovery.mend(known)
@@ -178,7 +178,7 @@ class BringUp:
     def _dead(self, live: Pools) -> set[str]:
         return self._live.to_rebuild(live, but=self._repairing(live))
 
-    def _replacing(self, state: State, pools: set[str]) -> list[str]:
+    def _replacing(self, state: StackState, pools: set[str]) -> list[str]:
         urns = state.pool_urns(self._spec.site)
         return [arg for name in sorted(pools & urns.keys()) for arg in ("--replace", urns[name])]
 

@@ -6,23 +6,23 @@ Recovery finds what a killed run made by it, and the sandbox hands out the same 
 from collections.abc import Mapping
 from typing import Any
 
-from pulumi_slicefleet.changes import table
-from pulumi_slicefleet.changes.table import RELEASE, SERVICE
+from pulumi_slicefleet import resources
+from pulumi_slicefleet.resources import RELEASE, SERVICE
 from pulumi_slicefleet.spec.site import service_account_email
 
 _GLOBAL = "projects/{project}/global"
 _REGIONAL = "projects/{project}/regions/{region}"
 _LOCATED = "projects/{project}/locations/{location}"
 _PATTERNS = {
-    table.NETWORK: _GLOBAL + "/networks/{name}",
-    table.FIREWALL: _GLOBAL + "/firewalls/{name}",
-    table.SUBNET: _REGIONAL + "/subnetworks/{name}",
-    table.ROUTER: _REGIONAL + "/routers/{name}",
-    table.WORKLOAD_POLICY: _REGIONAL + "/resourcePolicies/{name}",
-    table.NAT: "{project}/{region}/{router}/{name}",
-    table.ACCOUNT: "projects/{project}/serviceAccounts/{email}",
-    table.CLUSTER: _LOCATED + "/clusters/{name}",
-    table.POOL: "{cluster}/nodePools/{name}",
+    resources.NETWORK: _GLOBAL + "/networks/{name}",
+    resources.FIREWALL: _GLOBAL + "/firewalls/{name}",
+    resources.SUBNET: _REGIONAL + "/subnetworks/{name}",
+    resources.ROUTER: _REGIONAL + "/routers/{name}",
+    resources.WORKLOAD_POLICY: _REGIONAL + "/resourcePolicies/{name}",
+    resources.NAT: "{project}/{region}/{router}/{name}",
+    resources.ACCOUNT: "projects/{project}/serviceAccounts/{email}",
+    resources.CLUSTER: _LOCATED + "/clusters/{name}",
+    resources.POOL: "{cluster}/nodePools/{name}",
     SERVICE: "{project}/{service}",
     "gcp:artifactregistry/repository:Repository": _LOCATED + "/repositories/{repositoryId}",
     "gcp:logging/metric:Metric": "{name}",
@@ -64,8 +64,8 @@ def cluster_of(pool_id: str) -> str:
 
 
 def _derived(resource_type: str, inputs: Mapping[str, Any]) -> dict[str, str]:
-    if resource_type == table.ACCOUNT:
+    if resource_type == resources.ACCOUNT:
         return {"email": account_email(inputs)}
-    if resource_type == table.POOL and "/" not in inputs["cluster"]:
+    if resource_type == resources.POOL and "/" not in inputs["cluster"]:
         return {"cluster": (_LOCATED + "/clusters/{cluster}").format_map(inputs)}
     return {}

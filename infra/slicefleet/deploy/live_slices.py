@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping
 
-from pulumi_slicefleet.observe.model import FleetReader, LiveCluster, LivePool, UnreachableError
+from pulumi_slicefleet.errors import UnreachableError
+from pulumi_slicefleet.observe.model import FleetReader, LiveCluster, LivePool
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.wording import listed
-from slicefleet.deploy.display import Display
+from slicefleet.commands.deploy.display import Display
 from slicefleet.deploy.outcome import is_repairing
-from slicefleet.deploy.recovery import LONGEST_OPERATION, Recovery
+from slicefleet.engine.recovery import LONGEST_OPERATION, Recovery
 
 Pools = dict[str, LivePool]
 """By name."""

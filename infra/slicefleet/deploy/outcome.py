@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from pulumi_slicefleet.observe.model import LivePool
-from slicefleet.deploy.events import Run, name_in
+from slicefleet.engine.run import EngineRun, name_in
 
 _REPAIRS_ITSELF = re.compile(r"deadline", re.IGNORECASE)
 _NEXT_STEPS = (
@@ -35,7 +35,7 @@ _NEXT_STEPS = (
 
 
 @dataclass(frozen=True)
-class Failure:
+class ResourceFailure:
     name: str
     reason: str
     is_slice: bool = False
@@ -58,17 +58,17 @@ class Failure:
 class Outcome:
     ok: bool = True
     changes: dict[str, int] = field(default_factory=dict)
-    failed: list[Failure] = field(default_factory=list)
+    failed: list[ResourceFailure] = field(default_factory=list)
     problem: str = ""
     """Why it failed, where no resource is to blame."""
 
     @classmethod
-    def of(cls, run: Run) -> Self:
+    def of(cls, run: EngineRun) -> Self:
         outcome = cls()
         outcome.add(run, failures(run))
         return outcome
 
-    def add(self, run: Run, failed: list[Failure]) -> None:
+    def add(self, run: EngineRun, failed: list[ResourceFailure]) -> None:
         """Changes add up over the runs of one command. The rest is the last run's."""
         same = [each["same"] for each in (self.changes, run.changes) if "same" in each]
         total = Counter(self.changes) + Counter(run.changes)
@@ -97,11 +97,11 @@ def is_repairing(pool: LivePool) -> bool:
 
 
 def failures(
-    run: Run, slices: Collection[str] = (), live: Mapping[str, LivePool] | None = None
-) -> list[Failure]:
+    run: EngineRun, slices: Collection[str] = (), live: Mapping[str, LivePool] | None = None
+) -> list[ResourceFailure]:
     """GKE's reason comes before the provider's, which drops it for a generic one."""
     reasons = {name_in(urn): reason for urn, reason in run.errors.items()}
     for name, pool in (live or {}).items():
         if pool.fleet and pool.is_dead:
             reasons[name] = f"{pool.status}: {pool.reason or reasons.get(name, 'no reason given')}"
-    return [Failure(name, reason, name in slices) for name, reason in reasons.items()]
+    return [ResourceFailure(name, reason, name in slices) for name, reason in reasons.items()]

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 
 from pulumi_slicefleet.changes.losses import Loss
-from pulumi_slicefleet.changes.table import WORKLOAD_POLICY
 from pulumi_slicefleet.errors import UsageError
 from pulumi_slicefleet.observe.model import LivePool
+from pulumi_slicefleet.resources import WORKLOAD_POLICY
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from slicefleet.deploy.events import Run
+from slicefleet.engine.run import EngineRun
 
 
 def require_rollable(spec: FleetSpec, lost: Sequence[Loss]) -> None:
@@ -27,7 +27,7 @@ def require_rollable(spec: FleetSpec, lost: Sequence[Loss]) -> None:
         )
 
 
-def excuse_policies_in_use(run: Run) -> None:
+def excuse_policies_in_use(run: EngineRun) -> None:
     """The old type's workload policy cannot go before the last batch, which tries again."""
     for urn, step in run.steps.items():
         if (step.op, step.type, step.state) == ("delete", WORKLOAD_POLICY, "failed"):

@@ -2,13 +2,13 @@
 
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard_destroy
-from slicefleet.deploy.display import Display
-from slicefleet.deploy.engine import AT_ONCE, PARALLEL
-from slicefleet.deploy.events import Run
+from slicefleet.commands.deploy.display import Display
 from slicefleet.deploy.outcome import Outcome
-from slicefleet.deploy.recovery import Recovery
-from slicefleet.deploy.state import State
 from slicefleet.deploy.target import Target
+from slicefleet.engine.process import AT_ONCE, PARALLEL
+from slicefleet.engine.recovery import Recovery
+from slicefleet.engine.run import EngineRun
+from slicefleet.engine.state import StackState
 
 
 class TakeDown:
@@ -34,11 +34,11 @@ class TakeDown:
             return Outcome()
         return Outcome.of(self._recovery.past_a_dead_lock(self._destroy))
 
-    def _guard(self, state: State) -> None:
+    def _guard(self, state: StackState) -> None:
         for site in state.sites:
             guard_destroy(site, self._target.reader, state.applied, self._consent)
 
-    def _destroy(self) -> Run:
+    def _destroy(self) -> EngineRun:
         state = self._target.read_state()
         # Again: a job may have started meanwhile, and a destroy does not run the program's guards.
         self._guard(self._recovery.mend(state) or state)

@@ -15,12 +15,12 @@ from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.observe.readers import reader_for
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.stackfile.project import read_limited
-from slicefleet.deploy.engine import Engine, PulumiError
-from slicefleet.deploy.state import Record, State
-from slicefleet.sandbox.conditions import Conditions
-from slicefleet.sandbox.reader import SandboxReader
-from slicefleet.sandbox.store import Store
-from slicefleet.sandbox.workspace import Workspace
+from slicefleet.backends.sandbox.conditions import Conditions
+from slicefleet.backends.sandbox.reader import SandboxReader
+from slicefleet.backends.sandbox.store import Store
+from slicefleet.backends.sandbox.workspace import Workspace
+from slicefleet.engine.process import Engine, PulumiError
+from slicefleet.engine.state import Record, StackState
 from slicefleet.stacks import Stack
 
 _PASSPHRASE = "PULUMI_CONFIG_PASSPHRASE"
@@ -37,7 +37,7 @@ class Target:
         """The program and its plugins run at or below it."""
         return (self.stack.project.folder if self.stack.project else self.engine.folder).resolve()
 
-    def read_state(self) -> State:
+    def read_state(self) -> StackState:
         try:
             return self.engine.read_state()
         except PulumiError as error:
@@ -49,13 +49,13 @@ class Target:
         return preflight(self.stack, self.reader.cluster(self.stack.spec.site))
 
     def forget_unfinished_release(self, site: Site, release_id: str) -> None:
-        from slicefleet.deploy.helm import forget_unfinished
+        from slicefleet.backends.google.helm import forget_unfinished
 
         forget_unfinished(self.stack.config.values or {}, site, release_id)
 
     def lookalikes(self, record: Record) -> list[str] | None:
         """The IDs that a resource which the server names may have got. None for no telling."""
-        from slicefleet.deploy.server_named import lookalikes
+        from slicefleet.backends.google.generated_ids import lookalikes
 
         return lookalikes(self.stack.config.values or {}, record)
 

@@ -9,17 +9,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pulumi_slicefleet.errors import UsageError
-from slicefleet.jobs import links
-from slicefleet.jobs.draft import draft_job
-from slicefleet.jobs.manifest import Object
+from slicefleet.jobs.build.draft import draft_job
+from slicefleet.jobs.build.manifest import Object
+from slicefleet.jobs.read import links
 from slicefleet.jobs.request import JobRequest
 from slicefleet.jobs.state import Job, State, describe, main_container
-from slicefleet.progress.duration import steps_in_command
+from slicefleet.progress.formats.step_count import steps_in_command
 from slicefleet.progress.options import Options
 from slicefleet.stacks import load_stack
 
 if TYPE_CHECKING:
-    from slicefleet.jobs.cluster import Cluster
+    from slicefleet.jobs.read.cluster import JobCluster
     from slicefleet.progress.report import Progress
 
 
@@ -81,7 +81,7 @@ class Jobs:
 
     def wait(self, name: str, *, timeout_seconds: float | None = None) -> Job:
         """The job once it has ended, in whichever way. Raises `WaitTimeoutError`."""
-        from slicefleet.jobs.watching import wait_for_end
+        from slicefleet.jobs.read.watching import wait_for_end
 
         return wait_for_end(self._cluster, name, timeout_seconds)
 
@@ -119,7 +119,7 @@ class Jobs:
                 "--failed finds the worker itself, and its log has ended.",
                 "Leave out --slice, --worker and --follow.",
             )
-        from slicefleet.jobs.logs import failed_log, worker_log
+        from slicefleet.jobs.read.logs import failed_log, worker_log
 
         if failed:
             lines = failed_log(self._cluster, name, tail)
@@ -158,14 +158,14 @@ class Jobs:
         )
 
     @cached_property
-    def _cluster(self) -> "Cluster":
-        from pulumi_slicefleet.observe.google_api import Google
-        from pulumi_slicefleet.observe.kubernetes_api import connect
-        from slicefleet.jobs.cluster import Cluster
+    def _cluster(self) -> "JobCluster":
+        from pulumi_slicefleet.clients.google import Google
+        from pulumi_slicefleet.clients.kubernetes import connect
         from slicefleet.jobs.kube import Kube
+        from slicefleet.jobs.read.cluster import JobCluster
 
         site, config = self._fleet.site, self._stack.config.values or {}
-        return Cluster(site, Google(config), Kube(connect(site, config)), self._notify)
+        return JobCluster(site, Google(config), Kube(connect(site, config)), self._notify)
 
 
 def _local_user() -> str:

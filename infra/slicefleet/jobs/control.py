@@ -5,19 +5,18 @@ from datetime import UTC, datetime
 
 from kubernetes.utils.quantity import parse_quantity
 
+from pulumi_slicefleet.clients.kubernetes import KubernetesError
 from pulumi_slicefleet.errors import SlicefleetError
-from pulumi_slicefleet.observe.kubernetes_api import KubernetesError
 from pulumi_slicefleet.spec import job_labels
-from pulumi_slicefleet.spec.adopted import flavor_of
 from pulumi_slicefleet.spec.names import CLUSTER_QUEUE, JOB_NAMESPACE, TPU_RESOURCE
 from pulumi_slicefleet.wording import counted
 from slicefleet.jobs import kube
-from slicefleet.jobs.cluster import Cluster
-from slicefleet.jobs.manifest import Object
-from slicefleet.jobs.plan import JobPlan
+from slicefleet.jobs.build.manifest import Object
+from slicefleet.jobs.build.plan import JobPlan
+from slicefleet.jobs.read.cluster import JobCluster
+from slicefleet.jobs.read.watching import wait_until_gone
 from slicefleet.jobs.request import SecretKey
 from slicefleet.jobs.state import Job, describe, pod_spec
-from slicefleet.jobs.watching import wait_until_gone
 
 _CONFLICT = 409
 _ATTEMPTS = 8
@@ -30,7 +29,7 @@ def duplicate(name: str) -> SlicefleetError:
     )
 
 
-def check_owner(cluster: Cluster, jobset: Object) -> None:
+def check_owner(cluster: JobCluster, jobset: Object) -> None:
     job = describe(jobset, None)
     if job.user != cluster.user:
         whose = f"was submitted by {job.user}" if job.user else "does not say who submitted it"
@@ -40,7 +39,7 @@ def check_owner(cluster: Cluster, jobset: Object) -> None:
         )
 
 
-def check_secrets(cluster: Cluster, plan: JobPlan) -> None:
+def check_secrets(cluster: JobCluster, plan: JobPlan) -> None:
     """A missing one would hold the slices with nothing started. Not everyone may look."""
     for reference in {each for each in plan.env.values() if isinstance(each, SecretKey)}:
         with contextlib.suppress(KubernetesError):
@@ -53,13 +52,13 @@ def check_secrets(cluster: Cluster, plan: JobPlan) -> None:
                 )
 
 
-def quota_warning(cluster: Cluster, plan: JobPlan) -> str | None:
+def quota_warning(cluster: JobCluster, plan: JobPlan) -> str | None:
     """The cluster may be behind the stack file, or have lost slices."""
     try:
         queue = cluster.kube.get(f"{kube.CLUSTER_QUEUES}/{CLUSTER_QUEUE}", "read the queue")
     except KubernetesError:
         return None
-    ours = flavor_of(plan.shape, plan.fleet.adopted)
+    ours = plan.fleet.flavor_of(plan.shape)
     quotas = [
         resource["nominalQuota"]
         for group in (queue or {}).get("spec", {}).get("resourceGroups", ())
@@ -76,7 +75,7 @@ def quota_warning(cluster: Cluster, plan: JobPlan) -> str | None:
     )
 
 
-def rehearse(cluster: Cluster, manifest: Object) -> None:
+def rehearse(cluster: JobCluster, manifest: Object) -> None:
     """Have the cluster judge a JobSet. It notices last that the name is taken."""
     try:
         cluster.kube.send("POST", kube.JOBSETS, "submit the job", manifest, dryRun="All")
@@ -85,7 +84,7 @@ def rehearse(cluster: Cluster, manifest: Object) -> None:
             raise
 
 
-def create(cluster: Cluster, manifest: Object) -> Object:
+def create(cluster: JobCluster, manifest: Object) -> Object:
     try:
         return cluster.kube.send("POST", kube.JOBSETS, "submit the job", manifest)
     except KubernetesError as error:
@@ -98,7 +97,7 @@ def create(cluster: Cluster, manifest: Object) -> Object:
         raise
 
 
-def ensure_config_map(cluster: Cluster, config_map: Object) -> None:
+def ensure_config_map(cluster: JobCluster, config_map: Object) -> None:
     try:
         cluster.kube.send("POST", kube.CONFIG_MAPS, "store the reporter", config_map)
     except KubernetesError as error:
@@ -106,7 +105,7 @@ def ensure_config_map(cluster: Cluster, config_map: Object) -> None:
             raise
 
 
-def cancel(cluster: Cluster, name: str, *, force: bool) -> Job:
+def cancel(cluster: JobCluster, name: str, *, force: bool) -> Job:
     """Mark the JobSet as failed. Its controller then stops the pods, and Kueue frees the quota.
 
     Unlike a deleted job it stays listed, and unlike a suspended one it goes after its time to live.
@@ -147,7 +146,7 @@ def _cancellation(jobset: Object, user: str) -> Object:
     }
 
 
-def delete(cluster: Cluster, jobset: Object) -> None:
+def delete(cluster: JobCluster, jobset: Object) -> None:
     """Returns once its pods and Service have gone too, so that the name can be used again."""
     name, uid = jobset["metadata"]["name"], jobset["metadata"]["uid"]
     options = {"propagationPolicy": "Foreground", "preconditions": {"uid": uid}}

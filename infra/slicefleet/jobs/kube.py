@@ -7,7 +7,7 @@ from typing import Any
 
 from kubernetes.client import ApiClient
 
-from pulumi_slicefleet.observe.kubernetes_api import (
+from pulumi_slicefleet.clients.kubernetes import (
     TIMEOUT,
     KubernetesError,
     explained,
@@ -15,10 +15,10 @@ from pulumi_slicefleet.observe.kubernetes_api import (
     list_objects,
     open_request,
 )
-from pulumi_slicefleet.observe.model import UnreachableError
+from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.spec.job_labels import JOBSET_API, KUEUE_API
 from pulumi_slicefleet.spec.names import JOB_NAMESPACE
-from slicefleet.jobs.manifest import Object
+from slicefleet.jobs.build.manifest import Object
 
 _KUEUE = f"/apis/{KUEUE_API}"
 _HERE = f"namespaces/{JOB_NAMESPACE}"

@@ -11,7 +11,7 @@ from pulumi_slicefleet.spec.base import InvalidValueError
 from pulumi_slicefleet.spec.names import ACCELERATOR_LABEL, TOPOLOGY_LABEL, TPU_RESOURCE
 from pulumi_slicefleet.spec.shapes import WHOLE_HOST, parse_shape
 from pulumi_slicefleet.spec.tpu import GENERATIONS
-from slicefleet.jobs.manifest import Object
+from slicefleet.jobs.build.manifest import Object
 
 
 class State(StrEnum):

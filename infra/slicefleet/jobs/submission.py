@@ -4,18 +4,21 @@ import io
 
 from googleapiclient.http import MediaIoBaseUpload
 
-from pulumi_slicefleet.observe.google_api import Google, GoogleError
-from slicefleet.jobs import control, volumes
-from slicefleet.jobs.cluster import Cluster
-from slicefleet.jobs.code import Archive
-from slicefleet.jobs.draft import Draft
-from slicefleet.jobs.registry import check_image
+from pulumi_slicefleet.clients.google import Google, GoogleError
+from slicefleet.jobs import control
+from slicefleet.jobs.build import volumes
+from slicefleet.jobs.build.code import Archive
+from slicefleet.jobs.build.draft import Draft
+from slicefleet.jobs.build.registry import check_image
+from slicefleet.jobs.read.cluster import JobCluster
 from slicefleet.jobs.state import Job, describe
 
 _CHUNK_BYTES = 8 * 2**20
 
 
-def submit(cluster: Cluster, draft: Draft, *, replace: bool, force: bool) -> tuple[Job, list[str]]:
+def submit(
+    cluster: JobCluster, draft: Draft, *, replace: bool, force: bool
+) -> tuple[Job, list[str]]:
     """The job, and what to warn of."""
     plan = draft.plan
     earlier = cluster.find(plan.name)

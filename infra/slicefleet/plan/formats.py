@@ -9,7 +9,7 @@ from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.plain_data import grouped
 from pulumi_slicefleet.wording import counted, index_ranges, listed
 from slicefleet.plan.model import Plan
-from slicefleet.plan.steps import Step
+from slicefleet.plan.steps import PlannedStep
 
 _COLORS = {"update": "yellow", "create": "green"}
 _DIFF_MARKS = {"update": "!", "create": "+"}
@@ -105,7 +105,7 @@ def _verdict(plan: Plan) -> str:
 def _lines(plan: Plan) -> Iterator[tuple[str, str, str]]:
     """Op, what and why, with alike steps on one line."""
 
-    def likeness(step: Step) -> tuple[str, str | None, str]:
+    def likeness(step: PlannedStep) -> tuple[str, str | None, str]:
         return step.op, step.name.rpartition("-")[0] if plan.slice_of(step) else None, step.why
 
     # New slices matter more to a reader than the resizing that follows from them.

@@ -9,15 +9,16 @@ from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard
 from pulumi_slicefleet.changes.losses import Loss, differences, losses
 from pulumi_slicefleet.changes.refusals import consent_to_give
-from pulumi_slicefleet.changes.table import CLUSTER, POOL, Effect
+from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.errors import ConsentNeededError, SlicefleetError
+from pulumi_slicefleet.resources import CLUSTER, POOL
 from pulumi_slicefleet.sizing.quota import fleet_quota
 from pulumi_slicefleet.sizing.totals import Totals, totals_of
 from pulumi_slicefleet.spec.adopted import AdoptedSpec
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.pools import Pool
-from slicefleet.plan.imagined import ImaginedReader
-from slicefleet.plan.steps import OPS, Step, steps_between
+from slicefleet.plan.simulated_fleet import SimulatedFleetReader
+from slicefleet.plan.steps import OPS, PlannedStep, steps_between
 from slicefleet.stacks import Stack
 
 NOTHING = Totals(slices=0, vms=0, chips=0, nodes=0, usd_per_hour=0, overhead_usd_per_hour=0)
@@ -28,7 +29,7 @@ _IN_PLACE = (Effect.UPDATE, Effect.RECREATE_NODES)
 class Plan:
     stack: str
     is_new: bool
-    steps: Sequence[Step]
+    steps: Sequence[PlannedStep]
     """The most dangerous first; among equals, slices first."""
     old_slices: Mapping[str, Pool]
     new_slices: Mapping[str, Pool]
@@ -40,7 +41,7 @@ class Plan:
     """What `up` will say, unless it is given `allow_loss`."""
     allow_loss: str | None
 
-    def slice_of(self, step: Step) -> Pool | None:
+    def slice_of(self, step: PlannedStep) -> Pool | None:
         """As it is before the step, if it exists then."""
         if step.type != POOL:
             return None
@@ -51,13 +52,11 @@ class Plan:
         return [pool for pool in pools if pool]
 
 
-def make_plan(earlier: Stack | None, stack: Stack) -> Plan:
-    old, new = earlier.spec if earlier else None, stack.spec
+def make_plan(base: Stack | None, stack: Stack) -> Plan:
+    old, new = base.spec if base else None, stack.spec
     from pulumi_slicefleet.testing import record_config
 
-    steps = steps_between(
-        record_config(earlier.config) if earlier else (), record_config(stack.config)
-    )
+    steps = steps_between(record_config(base.config) if base else (), record_config(stack.config))
     if old and old.adopted:
         steps = list(_reaching_adopted_slices(steps, old, new))
     lost, refusal, allow_loss = _judge(old, new) if old else ([], None, None)
@@ -72,7 +71,7 @@ def make_plan(earlier: Stack | None, stack: Stack) -> Plan:
     new_slices = {pool.name: pool for pool in new.pools()}
     slices = old_slices | new_slices
 
-    def order(step: Step) -> tuple[int, bool, str, str, int, str]:
+    def order(step: PlannedStep) -> tuple[int, bool, str, str, int, str]:
         pool = slices.get(step.name) if step.type == POOL else None
         place = (pool.group, pool.index) if pool else ("", 0)
         return OPS.index(step.op), pool is None, step.type, *place, step.name
@@ -90,14 +89,14 @@ def make_plan(earlier: Stack | None, stack: Stack) -> Plan:
             for name in old_quota | new_quota
             if old_quota[name] != new_quota[name]
         },
-        notes=[*_notes(old, new, lost), *_new_warnings(earlier, stack)],
+        notes=[*_notes(old, new, lost), *_new_warnings(base, stack)],
         refusal=refusal,
         allow_loss=allow_loss,
     )
 
 
 def _judge(old: FleetSpec, new: FleetSpec) -> tuple[list[Loss], SlicefleetError | None, str | None]:
-    reader, applied = ImaginedReader(old), Applied.of(old)
+    reader, applied = SimulatedFleetReader(old), Applied.of(old)
     lost = losses(new, applied, reader.live)
     try:
         guard(new, reader, applied, Consent())
@@ -109,9 +108,11 @@ def _judge(old: FleetSpec, new: FleetSpec) -> tuple[list[Loss], SlicefleetError 
     return lost, None, None
 
 
-def _reaching_adopted_slices(steps: list[Step], old: FleetSpec, new: FleetSpec) -> Iterator[Step]:
+def _reaching_adopted_slices(
+    steps: list[PlannedStep], old: FleetSpec, new: FleetSpec
+) -> Iterator[PlannedStep]:
     """Such a slice ignores its declared inputs, but for the settings that differ from its own."""
-    live, wanted = ImaginedReader(old).live.pools, {pool.name: pool for pool in new.pools()}
+    live, wanted = SimulatedFleetReader(old).live.pools, {pool.name: pool for pool in new.pools()}
     for step in steps:
         pool = live.get(step.name) if step.type == POOL and step.op in _IN_PLACE else None
         if pool is None or not pool.is_adopted:
@@ -121,8 +122,8 @@ def _reaching_adopted_slices(steps: list[Step], old: FleetSpec, new: FleetSpec) 
 
 
 def _with_stack_keys(
-    steps: list[Step], lost: list[Loss], old: FleetSpec | None, new: FleetSpec
-) -> Iterator[Step]:
+    steps: list[PlannedStep], lost: list[Loss], old: FleetSpec | None, new: FleetSpec
+) -> Iterator[PlannedStep]:
     """The guards know which key is behind a loss; the recordings know only which input."""
     by_slice = {loss.pool.name: loss for loss in lost if loss.pool}
     whole = next((loss for loss in lost if loss.pool is None), None)
@@ -139,7 +140,7 @@ def _with_stack_keys(
         else:
             yield step
     if whole and whole.op is Effect.IMPOSSIBLE and all(step.op != whole.op for step in steps):
-        yield Step(whole.op, CLUSTER, new.name, whole.why)
+        yield PlannedStep(whole.op, CLUSTER, new.name, whole.why)
 
 
 def _why_added(pool: Pool, old: FleetSpec | None, new: FleetSpec) -> str:
@@ -184,8 +185,8 @@ def _identity_note(old: AdoptedSpec, new: AdoptedSpec) -> Iterator[str]:
         )
 
 
-def _new_warnings(earlier: Stack | None, stack: Stack) -> Iterator[str]:
-    known = {(each.code, each.key) for each in earlier.report.findings} if earlier else set()
+def _new_warnings(base: Stack | None, stack: Stack) -> Iterator[str]:
+    known = {(each.code, each.key) for each in base.report.findings} if base else set()
     for finding in stack.report.findings:
         if finding.level == "warning" and (finding.code, finding.key) not in known:
             yield f"{finding.place}: {finding.message} {finding.fix}"

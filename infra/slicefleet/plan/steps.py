@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pulumi_slicefleet.changes.diff import FieldChange, compare, worst
-from pulumi_slicefleet.changes.table import POOL, Effect, rule_at
+from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.resources import POOL, rule_at
 from pulumi_slicefleet.spec.names import GROUP_LABEL
 from pulumi_slicefleet.stackfile.config import SECRET
 from pulumi_slicefleet.wording import listed
@@ -24,7 +25,7 @@ _LONGEST_VALUE = 60
 
 
 @dataclass(frozen=True)
-class Step:
+class PlannedStep:
     op: str
     type: str
     name: str
@@ -35,10 +36,10 @@ class Step:
         return self.type.rpartition(":")[2]
 
 
-def steps_between(old: Iterable["Recorded"], new: Iterable["Recorded"]) -> list[Step]:
+def steps_between(old: Iterable["Recorded"], new: Iterable["Recorded"]) -> list[PlannedStep]:
     before = {resource.urn: resource for resource in old}
     after = {resource.urn: resource for resource in new}
-    steps: dict[str, Step] = {}
+    steps: dict[str, PlannedStep] = {}
     for urn, resource in (before | after).items():
         if urn not in before:
             steps[urn] = _step("create", resource, "new")
@@ -53,7 +54,7 @@ def steps_between(old: Iterable["Recorded"], new: Iterable["Recorded"]) -> list[
     return list(steps.values())
 
 
-def _spread_replacements(steps: dict[str, Step], staying: Mapping[str, "Recorded"]) -> None:
+def _spread_replacements(steps: dict[str, PlannedStep], staying: Mapping[str, "Recorded"]) -> None:
     """What is built on a replaced resource goes down with it, though its own inputs are equal."""
     pending = [urn for urn, step in steps.items() if step.op == Effect.REPLACE]
     built_on: dict[str | None, list[Recorded]] = {}
@@ -75,8 +76,8 @@ def _spread_replacements(steps: dict[str, Step], staying: Mapping[str, "Recorded
                 pending.append(resource.urn)
 
 
-def _step(op: str, resource: "Recorded", why: str) -> Step:
-    return Step(str(op), resource.type, resource.name, why)
+def _step(op: str, resource: "Recorded", why: str) -> PlannedStep:
+    return PlannedStep(str(op), resource.type, resource.name, why)
 
 
 def _diffable(resource: "Recorded") -> Mapping[str, Any]:

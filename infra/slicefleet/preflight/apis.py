@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from pulumi_slicefleet.clients.gke import GKE_API
+from pulumi_slicefleet.clients.google import Google
 from pulumi_slicefleet.findings import Finding, Level
-from pulumi_slicefleet.observe.gke import GKE_API
-from pulumi_slicefleet.observe.google_api import Google
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.wording import listed
 from slicefleet.preflight.unread import PROJECT

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from pulumi_slicefleet.checks.keys import SYSTEM_POOL, size_key
+from pulumi_slicefleet.clients.google import Google
+from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.findings import Finding, Key, Level
-from pulumi_slicefleet.observe.google_api import Google
-from pulumi_slicefleet.observe.model import UnreachableError
 from pulumi_slicefleet.sizing.quota import (
     ADDRESS_QUOTA,
     CPU_QUOTA,

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from pulumi_slicefleet.clients.google import Google, GoogleError, Json
+from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.findings import Finding
-from pulumi_slicefleet.observe.google_api import Google, GoogleError, Json
-from pulumi_slicefleet.observe.model import UnreachableError
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.pools import Pool
 from pulumi_slicefleet.wording import counted, listed

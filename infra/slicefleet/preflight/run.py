@@ -4,11 +4,12 @@ import shutil
 from collections.abc import Iterator
 
 from pulumi_slicefleet.changes.refusals import adopted_is_gone
+from pulumi_slicefleet.clients.credentials import SignInError, has_encrypted_credentials
+from pulumi_slicefleet.clients.gke import is_unknown_project
+from pulumi_slicefleet.clients.google import Google, GoogleError
+from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.findings import Finding, Level
-from pulumi_slicefleet.observe.credentials import SignInError, has_encrypted_credentials
-from pulumi_slicefleet.observe.gke import is_unknown_project
-from pulumi_slicefleet.observe.google_api import Google, GoogleError
-from pulumi_slicefleet.observe.model import LiveCluster, UnreachableError
+from pulumi_slicefleet.observe.model import LiveCluster
 from slicefleet.preflight import apis, quota, reservations
 from slicefleet.preflight.additions import additions
 from slicefleet.preflight.unread import PROJECT, unread

@@ -1,7 +1,7 @@
 """The warning for a check that could not be made."""
 
+from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.findings import Finding, Key
-from pulumi_slicefleet.observe.model import UnreachableError
 
 PROJECT: Key = ("gcp:project",)
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterable
 
-from slicefleet.progress import composer, maxtext
+from slicefleet.progress.arithmetic.run import Run
 from slicefleet.progress.events import Event, Setting, Start, Step
-from slicefleet.progress.fields import SeenFields
-from slicefleet.progress.lines import Line
-from slicefleet.progress.run import Run
+from slicefleet.progress.formats import composer, maxtext
+from slicefleet.progress.formats.fields import SeenFields
+from slicefleet.progress.reading.lines import Line
 
 # The first and last lines of a job's wrapper, ours or xpk's.
 _START = re.compile(r"(?<!\S)(?:slicefleet start|XPK Start): ")

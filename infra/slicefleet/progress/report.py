@@ -9,9 +9,9 @@ from typing import Literal
 from pydantic.alias_generators import to_camel
 
 from pulumi_slicefleet.wording import listed
+from slicefleet.progress.arithmetic.flops import Model
+from slicefleet.progress.arithmetic.hardware import Hardware
 from slicefleet.progress.events import Step, Trainer
-from slicefleet.progress.flops import Model
-from slicefleet.progress.hardware import Hardware
 from slicefleet.progress.log import Log
 from slicefleet.progress.options import Options
 

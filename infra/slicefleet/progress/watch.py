@@ -11,18 +11,18 @@ from rich.console import Console, RenderableType
 from rich.live import Live
 
 from pulumi_slicefleet.errors import SlicefleetError
-from slicefleet.progress import display
+from slicefleet.commands.progress import display
+from slicefleet.commands.terminal import print_json
+from slicefleet.progress.arithmetic.flops import model_of
+from slicefleet.progress.arithmetic.hardware import hardware_of
 from slicefleet.progress.events import Step
-from slicefleet.progress.fields import meaning
-from slicefleet.progress.flops import model_of
-from slicefleet.progress.hardware import hardware_of
-from slicefleet.progress.lines import Line, lines_in
+from slicefleet.progress.formats.fields import meaning
 from slicefleet.progress.log import Log
 from slicefleet.progress.options import Options
-from slicefleet.progress.order import Spool
 from slicefleet.progress.plot import check_plot, draw
+from slicefleet.progress.reading.lines import Line, lines_in
+from slicefleet.progress.reading.order import Spool
 from slicefleet.progress.report import Progress, summarize
-from slicefleet.terminal import print_json
 
 
 class NoStepsError(SlicefleetError):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.observe.model import (
     CachedImage,
     FleetReader,
@@ -12,7 +13,6 @@ from pulumi_slicefleet.observe.model import (
     LiveJob,
     LivePool,
     Readiness,
-    UnreachableError,
 )
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.site import Site

@@ -7,7 +7,7 @@ from pulumi_slicefleet.observe.model import LiveJob, LivePool
 from pulumi_slicefleet.sizing.cost import chip_price
 from pulumi_slicefleet.spec.site import pool_index, region_of
 
-State = Literal["busy", "idle", "standby", "running", "changing", "degraded", "failed"]
+SliceState = Literal["busy", "idle", "standby", "running", "changing", "degraded", "failed"]
 """`running` is all that can be said of a healthy slice while Kubernetes cannot be asked."""
 
 
@@ -36,7 +36,7 @@ class SliceStatus:
         return shape.device_type if shape else self.pool.settings.machine_type
 
     @property
-    def state(self) -> State:
+    def state(self) -> SliceState:
         if self.pool.is_dead:
             return "failed"
         if not self.pool.is_healthy:

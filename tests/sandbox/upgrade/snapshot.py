@@ -12,7 +12,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from slicefleet.sandbox.store import Resource
+from slicefleet.backends.sandbox.store import Resource
 from tests.sandbox.rehearsal import Rehearsal
 
 STACK_FILE = Path(__file__).with_name("Pulumi.dev.yaml")

@@ -11,8 +11,8 @@ from pulumi_slicefleet.errors import ConsentNeededError, SlicefleetError
 from pulumi_slicefleet.observe.adopted import claiming
 from pulumi_slicefleet.testing import record
 from slicefleet.adopt.survey import Contents
-from slicefleet.plan.imagined import ImaginedReader
 from slicefleet.plan.model import make_plan
+from slicefleet.plan.simulated_fleet import SimulatedFleetReader
 from slicefleet.stacks import Stack
 from slicefleet.status.drift import find_drift
 from tests.unit import builders
@@ -120,7 +120,7 @@ def test_gaining_workload_identity_needs_consent_for_the_slices_built_since():
     gained = spec_after(found, {"slices.np.count": 6, "adopted.workloadIdentity": True})
     applied = Applied.from_outputs({"fleet": Applied.of(grown).as_output()})
     with pytest.raises(ConsentNeededError, match="--allow-loss dev-np-4,dev-np-5"):
-        guard(gained, ImaginedReader(grown), applied, Consent())
+        guard(gained, SimulatedFleetReader(grown), applied, Consent())
 
 
 def test_a_roll_to_workload_identity_that_stopped_half_way_still_guards_the_rest():

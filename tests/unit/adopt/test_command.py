@@ -4,7 +4,7 @@ import pytest
 
 from pulumi_slicefleet.observe.readers import reader_for
 from slicefleet.adopt.records import adopted_records
-from slicefleet.deploy.state import State
+from slicefleet.engine.state import StackState
 from slicefleet.preflight import preflight
 from slicefleet.scaffold.files import write_stack
 from slicefleet.stacks import load_stack
@@ -130,7 +130,7 @@ def test_the_first_state_is_protected_and_in_an_order_that_the_engine_takes(tmp_
         assert each["urn"].startswith("urn:pulumi:prod::infra::")
         assert {*each.get("dependencies", ()), *filter(None, [each.get("parent")])} <= seen
         seen.add(each["urn"])
-    state = State({"deployment": {"resources": records}})
+    state = StackState({"deployment": {"resources": records}})
     assert list(state.pool_urns(SITE)) == ["dev-np-0", "dev-np-2"]
     assert [site.cluster_id for site in state.sites] == [SITE.cluster_id]
     assert records[-1]["protect"]

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from pulumi_slicefleet.changes.losses import cluster_settings
-from pulumi_slicefleet.changes.table import CLUSTER, POOL
 from pulumi_slicefleet.observe.model import LiveCluster, LivePool
+from pulumi_slicefleet.resources import CLUSTER, POOL
 from pulumi_slicefleet.spec.names import FLEET_LABEL
-from slicefleet.deploy.state import State
+from slicefleet.engine.state import StackState
 from slicefleet.stacks import load_stack
 from tests.conftest import ROOT
 
@@ -50,7 +50,7 @@ CLUSTER_RECORD = record(
 def state(*records, pending=()):
     resources = [CLUSTER_RECORD, record(GROUP, "dev-np", custom=False), *records]
     operations = [{"type": doing, "resource": each} for doing, each in pending]
-    return State({"deployment": {"resources": resources, "pending_operations": operations}})
+    return StackState({"deployment": {"resources": resources, "pending_operations": operations}})
 
 
 def live_pool(index, status="RUNNING", reason="", **more):

@@ -7,18 +7,18 @@ import pytest
 
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.losses import Loss
-from pulumi_slicefleet.changes.table import POOL
-from pulumi_slicefleet.errors import SlicefleetError, UsageError
-from pulumi_slicefleet.observe.model import EmptyReader, LiveJob, UnreachableError
+from pulumi_slicefleet.errors import SlicefleetError, UnreachableError, UsageError
+from pulumi_slicefleet.observe.model import EmptyReader, LiveJob
+from pulumi_slicefleet.resources import POOL
 from pulumi_slicefleet.spec.adopted import AdoptedSpec
+from slicefleet.commands.deploy.display import Display
+from slicefleet.commands.deploy.session import carry_out
 from slicefleet.deploy.adopted import stale_record
 from slicefleet.deploy.bring_up import LONGEST_REPAIR, BringUp, UpRequest
-from slicefleet.deploy.display import Display
-from slicefleet.deploy.events import Run, Step, name_in
 from slicefleet.deploy.rolling import require_rollable
-from slicefleet.deploy.session import carry_out
 from slicefleet.deploy.take_down import TakeDown
 from slicefleet.deploy.target import SandboxTarget
+from slicefleet.engine.run import EngineRun, EngineStep, name_in
 from tests.unit.deploy.fakes import STACK, live, live_pool, pool_record, state
 
 STOCKOUT = ("ERROR", "GCE_STOCKOUT")
@@ -51,8 +51,8 @@ class Fleet(EmptyReader):
         for name in replaced if args[0] == "up" else ():
             self.pools[name] = live_pool(name[-1], *(STOCKOUT if self.stockouts else ()))
             self.stockouts = max(0, self.stockouts - 1)
-        steps = {name: Step("replace", "pool", name) for name in replaced}
-        return Run(all(pool.is_healthy for pool in self.pools.values()), steps=steps)
+        steps = {name: EngineStep("replace", "pool", name) for name in replaced}
+        return EngineRun(all(pool.is_healthy for pool in self.pools.values()), steps=steps)
 
     @property
     def target(self):
@@ -138,10 +138,10 @@ def test_a_dead_adopted_slice_is_rebuilt_only_when_named(fleet):
     ("preview", "said"),
     [
         (
-            Run(True, steps={"urn": Step("replace", POOL, "dev-np-1")}),
+            EngineRun(True, steps={"urn": EngineStep("replace", POOL, "dev-np-1")}),
             "would replace the adopted dev-np-1",
         ),
-        (Run(False, problems=["Error 503"]), "failed: Error 503"),
+        (EngineRun(False, problems=["Error 503"]), "failed: Error 503"),
     ],
 )
 def test_no_run_starts_unless_the_provider_says_that_it_keeps_adopted_slices(

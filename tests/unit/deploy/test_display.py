@@ -4,9 +4,9 @@ import json
 import pytest
 from rich.console import Console
 
-from pulumi_slicefleet.changes.table import POOL
-from slicefleet.deploy.display import Display, picture
-from slicefleet.deploy.events import Run
+from pulumi_slicefleet.resources import POOL
+from slicefleet.commands.deploy.display import Display, picture
+from slicefleet.engine.run import EngineRun
 from tests.unit.deploy.fakes import urn
 
 
@@ -17,7 +17,7 @@ def event(kind, op, name):
 
 @pytest.mark.parametrize("width", [80, 120])
 def test_640_slices_fit_a_small_terminal_and_the_failed_one_is_named(width):
-    names, run = [f"dev-np-{index}" for index in range(640)], Run()
+    names, run = [f"dev-np-{index}" for index in range(640)], EngineRun()
     run.read(event("resourcePreEvent", "create", name) for name in names[4:304])
     run.read(event("resOutputsEvent", "create", name) for name in names[4:203])
     run.read([event("resOpFailedEvent", "create", "dev-np-300")])
@@ -34,7 +34,7 @@ def test_640_slices_fit_a_small_terminal_and_the_failed_one_is_named(width):
 
 
 def test_off_a_terminal_a_replacement_is_two_plain_lines(capsys):
-    run = Run()
+    run = EngineRun()
     with Display(aside=False).following([]) as show:
         for op in ("delete-replaced", "replace", "create-replacement"):
             for kind in ("resourcePreEvent", "resOutputsEvent"):

@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from slicefleet.deploy.display import Display
-from slicefleet.deploy.locks import Holder, LockedError, holders_in, leftovers
-from slicefleet.deploy.recovery import Recovery
+from slicefleet.commands.deploy.display import Display
+from slicefleet.engine.locks import Holder, LockedError, holders_in, leftovers
+from slicefleet.engine.recovery import Recovery
 from tests.sandbox.rehearsal import wait_for
 
 # An engine that starts a plugin in a process group of its own, prints its pid and dies.

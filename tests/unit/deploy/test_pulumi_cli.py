@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pulumi_slicefleet.errors import SlicefleetError
-from slicefleet.deploy.pulumi_cli import find_pulumi
+from slicefleet.engine.pulumi_cli import find_pulumi
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import copy
 
 import pytest
 
-from pulumi_slicefleet.changes.table import NETWORK
+from pulumi_slicefleet.resources import NETWORK
 from slicefleet.deploy.identifiers import RELEASE
-from slicefleet.deploy.repair import repaired, unread
+from slicefleet.engine.repair import repaired, unread
 from tests.unit.deploy.fakes import (
     CLUSTER_RECORD,
     SITE,

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 import yaml
 
-from slicefleet.jobs import watching
+from slicefleet.jobs.read import watching
 from tests import tls
 from tests.unit.jobs.server import TOKEN, Cloud
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slicefleet import reporter
-from slicefleet.jobs.container import literal
+from slicefleet.jobs.build.command_line import literal
 from tests.unit.jobs import kubelet
 
 TRAINER = """

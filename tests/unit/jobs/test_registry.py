@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from slicefleet.jobs.registry import ImageName, MissingImageError, check_image, is_googles
+from slicefleet.jobs.build.registry import ImageName, MissingImageError, check_image, is_googles
 
 DIGEST = "sha256:" + "a" * 64
 
@@ -39,7 +39,9 @@ def test_an_image_that_the_registry_lacks_is_refused(registry, reference):
 def test_only_googles_registries_get_the_google_token(registry, monkeypatch):
     assert all(map(is_googles, ["us-central2-docker.pkg.dev", "gcr.io", "eu.gcr.io"]))
     assert not any(map(is_googles, ["gcr.io.example.com", "notgcr.io", "example.com"]))
-    monkeypatch.setattr("slicefleet.jobs.registry.is_googles", lambda host: host == registry.host)
+    monkeypatch.setattr(
+        "slicefleet.jobs.build.registry.is_googles", lambda host: host == registry.host
+    )
     assert check(registry) is None
     password = base64.b64encode(b"oauth2accesstoken:google-token").decode()
     assert registry.token_requests[0][1] == f"Basic {password}"

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from slicefleet.jobs import code
+from slicefleet.jobs.build import code
 from tests.unit.jobs import kubelet
 from tests.unit.reporter.server import Monitoring
 

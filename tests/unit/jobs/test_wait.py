@@ -53,7 +53,7 @@ def test_an_expired_watch_reads_the_job_afresh(job, cloud):
 
 @pytest.mark.parametrize(("statuses", "code"), [([410], 0), ([503] * 9, 0), ([403], 1)])
 def test_only_an_error_that_may_pass_is_waited_out(job, cloud, monkeypatch, statuses, code):
-    monkeypatch.setattr("pulumi_slicefleet.observe.kubernetes_api.RETRIES", 0)
+    monkeypatch.setattr("pulumi_slicefleet.clients.kubernetes.RETRIES", 0)
     cloud.watches.append([lambda: cloud.refusals["GET", "jobsets"].extend(statuses)])
     cloud.watches.append([cloud.event("MODIFIED", succeeded())])
     assert job("wait", "run").code == code

@@ -4,9 +4,9 @@ import socket
 import pytest
 
 from pulumi_slicefleet.changes.losses import differences, losses
-from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.errors import SlicefleetError, UnreachableError
 from pulumi_slicefleet.observe.descriptions import live_pool
-from pulumi_slicefleet.observe.model import EmptyReader, UnreachableError
+from pulumi_slicefleet.observe.model import EmptyReader
 from pulumi_slicefleet.observe.readers import reader_for
 from pulumi_slicefleet.spec.site import Site
 from slicefleet.stacks import load_stack
@@ -121,7 +121,7 @@ def test_any_other_failure_is_never_an_empty_cloud(cloud, answer, said):
 
 
 def test_a_server_that_never_answers_times_out(cloud, monkeypatch):
-    monkeypatch.setattr("pulumi_slicefleet.observe.google_api.TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr("pulumi_slicefleet.clients.google.TIMEOUT_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         endpoint = f"http://127.0.0.1:{silent.getsockname()[1]}/v1/"
         with pytest.raises(UnreachableError, match="timed out"):

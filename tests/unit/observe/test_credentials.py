@@ -4,9 +4,9 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from pulumi_slicefleet.observe.credentials import SignInError, find_credentials
-from pulumi_slicefleet.observe.google_api import Google
-from pulumi_slicefleet.observe.kubernetes_api import connect, list_objects
+from pulumi_slicefleet.clients.credentials import SignInError, find_credentials
+from pulumi_slicefleet.clients.google import Google
+from pulumi_slicefleet.clients.kubernetes import connect, list_objects
 from tests.unit.observe import things
 from tests.unit.observe.cloud import NODES, TOKEN, Reply
 from tests.unit.observe.test_cluster import SITE

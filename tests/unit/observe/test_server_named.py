@@ -1,6 +1,6 @@
 import json
 
-from slicefleet.deploy.server_named import lookalikes
+from slicefleet.backends.google.generated_ids import lookalikes
 
 POLICY = "gcp:monitoring/alertPolicy:AlertPolicy"
 

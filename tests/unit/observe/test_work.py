@@ -1,6 +1,7 @@
 import pytest
 
-from pulumi_slicefleet.observe.model import CachedImage, UnreachableError
+from pulumi_slicefleet.errors import UnreachableError
+from pulumi_slicefleet.observe.model import CachedImage
 from pulumi_slicefleet.observe.readers import reader_for
 from tests.unit.observe import things
 from tests.unit.observe.cloud import CACHES, CLUSTER, JOBSETS, NODES, PODS, Reply, refusal

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
+from slicefleet.commands.progress.display import sparkline
 from slicefleet.durations import duration
-from slicefleet.progress.display import sparkline
-from slicefleet.progress.duration import steps_in_command
+from slicefleet.progress.formats.step_count import steps_in_command
 from slicefleet.progress.options import Options
 from slicefleet.progress.watch import watch
 from tests.unit.progress.logs import composer, maxtext, step_line

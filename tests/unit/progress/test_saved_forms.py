@@ -10,9 +10,9 @@ import tracemalloc
 import pytest
 import yaml
 
-from slicefleet.progress.decoding import decode
-from slicefleet.progress.exports import read_lines
 from slicefleet.progress.options import Options
+from slicefleet.progress.reading.decoding import decode
+from slicefleet.progress.reading.exports import read_lines
 from slicefleet.progress.watch import Follower, measure
 from tests.unit.progress.logs import composer, maxtext, step_line, timestamp
 

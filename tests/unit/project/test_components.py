@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import pulumi_slicefleet as sf
-from pulumi_slicefleet.changes.table import RULES
+from pulumi_slicefleet.resources import RULES
 from pulumi_slicefleet.testing import record
 from tests.conftest import ROOT
 from tests.unit.project.stacks import EVERYTHING, PROJECT, AfterADestroy, recorded

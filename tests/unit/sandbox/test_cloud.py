@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import pytest
 
-from pulumi_slicefleet.changes.table import CLUSTER, NETWORK, POOL, SUBNET
 from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.resources import CLUSTER, NETWORK, POOL, SUBNET
 from pulumi_slicefleet.spec.site import Site
-from slicefleet.sandbox.cloud import Cloud
-from slicefleet.sandbox.conditions import Conditions
-from slicefleet.sandbox.outputs import endpoint_of
-from slicefleet.sandbox.pools import CloudError
-from slicefleet.sandbox.reader import SandboxReader
-from slicefleet.sandbox.store import JOB, Resource, Store
+from slicefleet.backends.sandbox.cloud import Cloud
+from slicefleet.backends.sandbox.conditions import Conditions
+from slicefleet.backends.sandbox.outputs import endpoint_of
+from slicefleet.backends.sandbox.pools import CloudError
+from slicefleet.backends.sandbox.reader import SandboxReader
+from slicefleet.backends.sandbox.store import JOB, Resource, Store
 from tests.sandbox.rehearsal import FOREVER, wait_for
 
 SITE = Site(name="dev", project="my-project", zone="us-west4-a")

@@ -3,12 +3,12 @@
 import pytest
 
 from pulumi_slicefleet.changes.losses import cluster_settings, differences
-from pulumi_slicefleet.changes.table import CLUSTER, POOL, SUBNET
+from pulumi_slicefleet.resources import CLUSTER, POOL, SUBNET
 from pulumi_slicefleet.testing import record_stack
-from slicefleet.sandbox.cloud import Cloud
-from slicefleet.sandbox.conditions import Conditions
-from slicefleet.sandbox.reader import SandboxReader
-from slicefleet.sandbox.store import Store
+from slicefleet.backends.sandbox.cloud import Cloud
+from slicefleet.backends.sandbox.conditions import Conditions
+from slicefleet.backends.sandbox.reader import SandboxReader
+from slicefleet.backends.sandbox.store import Store
 from slicefleet.stacks import load_stack
 from tests.conftest import ROOT
 from tests.sandbox.upgrade.snapshot import STACK_FILE

@@ -8,10 +8,10 @@ import yaml
 
 from pulumi_slicefleet.errors import UsageError
 from pulumi_slicefleet.stackfile.config import read_config
-from slicefleet.sandbox.conditions import Conditions
-from slicefleet.sandbox.passthrough import PulumiCommand
-from slicefleet.sandbox.stack_copy import stack_copy
-from slicefleet.sandbox.workspace import Workspace
+from slicefleet.backends.sandbox.conditions import Conditions
+from slicefleet.backends.sandbox.stack_copy import stack_copy
+from slicefleet.backends.sandbox.workspace import Workspace
+from slicefleet.commands.sandbox.passthrough import PulumiCommand
 from slicefleet.stacks import load_stack
 from tests.conftest import ROOT
 
@@ -23,7 +23,7 @@ def file(tmp_path, monkeypatch):
     """A stack file in no project."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SLICEFLEET_SANDBOX", str(tmp_path / "sandbox"))
-    monkeypatch.setattr("slicefleet.deploy.engine.find_pulumi", lambda: (Path("pulumi"), "/bin"))
+    monkeypatch.setattr("slicefleet.engine.process.find_pulumi", lambda: (Path("pulumi"), "/bin"))
     (tmp_path / "Pulumi.dev.yaml").write_text(DEV)
     return tmp_path / "Pulumi.dev.yaml"
 

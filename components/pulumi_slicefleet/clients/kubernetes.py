@@ -1,0 +1,176 @@
+"""The cluster's Kubernetes API, reached with Google's token. No kubeconfig is read or written."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from kubernetes.client import ApiClient, ApiException, Configuration
+from urllib3.exceptions import HTTPError, MaxRetryError
+from urllib3.util import Retry
+
+from pulumi_slicefleet.clients.credentials import SIGN_IN
+from pulumi_slicefleet.clients.gke import find_cluster
+from pulumi_slicefleet.clients.google import RETRIES, Google, Json, trusted_certificates
+from pulumi_slicefleet.errors import UnreachableError
+from pulumi_slicefleet.spec.site import Site
+
+TIMEOUT = (10.0, 60.0)
+"""Seconds to connect, and to wait for data. The client has no default."""
+PAGE_SIZE = 500
+
+WHOLE = "application/json"
+METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
+TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
+
+_TRY_AGAIN = "Check the network and that the control plane is up, then try again."
+_FIXES = {
+    401: SIGN_IN,
+    403: "Ask for roles/container.developer on the project, or for that right through RBAC.",
+}
+
+
+class KubernetesError(UnreachableError):
+    """Kubernetes answered, with an error."""
+
+    def __init__(self, doing: str, error: ApiException) -> None:
+        self.code: int = error.status or 0
+        self.said = _status_message(error)
+        super().__init__(
+            f"Could not {doing}: Kubernetes answered {self.code}: {self.said.rstrip('.')}.",
+            _FIXES.get(self.code, _TRY_AGAIN if self.code == 429 or self.code >= 500 else ""),
+        )
+
+
+def connect(site: Site, config_values: Mapping[str, str]) -> ApiClient:
+    google = Google(config_values)
+    if (cluster := find_cluster(google, site)) is None:
+        raise UnreachableError(
+            f"There is no cluster {site.name} in {site.project}, {site.region}.",
+            "Make it with `slicefleet up`, or check the stack's name, project and zone.",
+        )
+    return client_for(cluster, google)
+
+
+def client_for(cluster: Json, google: Google) -> ApiClient:
+    """A client of the DNS endpoint, which has a public certificate."""
+    dns = cluster.get("controlPlaneEndpointsConfig", {}).get("dnsEndpointConfig", {})
+    if not dns.get("endpoint"):
+        raise UnreachableError(
+            f"The cluster {cluster['name']} is {cluster.get('status')} and has no DNS endpoint.",
+            "Wait until it is RUNNING; if it is, `slicefleet up` switches the endpoint on.",
+        )
+
+    def renew_token(configuration: Configuration) -> None:
+        configuration.api_key["BearerToken"] = f"Bearer {google.token()}"
+
+    configuration = Configuration(
+        host=f"https://{dns['endpoint']}",
+        ssl_ca_cert=trusted_certificates(),
+        # Only requests that are safe to repeat are sent again after an answer.
+        retries=Retry(
+            total=RETRIES,
+            backoff_factor=0.5,
+            status_forcelist=(429, 500, 502, 503, 504),
+            raise_on_status=False,
+        ),
+    )
+    renew_token(configuration)
+    configuration.refresh_api_key_hook = renew_token  # type: ignore[assignment]
+    return ApiClient(configuration)
+
+
+def list_objects(
+    client: ApiClient,
+    path: str,
+    doing: str,
+    *,
+    labels: str = "",
+    fields: str = "",
+    form: str = WHOLE,
+) -> Iterator[Json]:
+    """Every object under `path`, such as /api/v1/pods, as plain JSON; for a `TABLE`, every row.
+
+    The generated models are left out: they take far longer to import and to fill than the call.
+    """
+    query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(PAGE_SIZE)}
+    while True:
+        page = _get(client, path, query, form, doing)
+        if form == TABLE:
+            columns = [column["name"] for column in page.get("columnDefinitions") or ()]
+            for row in page.get("rows") or ():
+                yield row["object"] | {"cells": dict(zip(columns, row["cells"], strict=True))}
+        else:
+            yield from page.get("items") or ()
+        query["continue"] = page["metadata"].get("continue", "")
+        if not query["continue"]:
+            return
+
+
+def list_if_served(
+    client: ApiClient, path: str, doing: str, *, labels: str = "", fields: str = ""
+) -> list[Json] | None:
+    """None where the cluster has no such kind."""
+    try:
+        return list(list_objects(client, path, doing, labels=labels, fields=fields))
+    except KubernetesError as error:
+        if error.code == 404:
+            return None
+        raise
+
+
+def open_request(
+    client: ApiClient,
+    method: str,
+    path: str,
+    query: Mapping[str, str] | None = None,
+    *,
+    headers: Mapping[str, str] | None = None,
+    body: Json | None = None,
+    wait: float = TIMEOUT[1],
+) -> Any:
+    """urllib3's response, yet to be read. Call it, and read that, inside `explained`."""
+    request = client.param_serialize(
+        method,
+        path,
+        query_params=[(name, value) for name, value in (query or {}).items() if value],
+        header_params=dict(headers or {}),
+        body=body,
+        auth_settings=["BearerToken"],
+    )
+    answer = client.call_api(*request, _request_timeout=(TIMEOUT[0], wait))
+    if not 200 <= answer.status < 300:
+        answer.read()  # type: ignore[no-untyped-call]
+        raise ApiException(http_resp=answer)
+    return answer.response
+
+
+@contextlib.contextmanager
+def explained(doing: str) -> Iterator[None]:
+    """Turn what the client raises into an `UnreachableError`. `doing` completes "Could not ..."."""
+    try:
+        yield
+    except (ApiException, HTTPError) as error:
+        if isinstance(error, ApiException) and error.status:
+            raise KubernetesError(doing, error) from error
+        cause = error.reason if isinstance(error, ApiException | MaxRetryError) else error
+        raise UnreachableError(
+            f"Could not {doing}: the cluster did not answer: {cause}.", _TRY_AGAIN
+        ) from error
+
+
+def _get(client: ApiClient, path: str, query: Mapping[str, str], form: str, doing: str) -> Json:
+    headers = {"Accept": form, "Accept-Encoding": "gzip"}
+    with explained(doing):
+        body = open_request(client, "GET", path, query, headers=headers).data
+    with contextlib.suppress(ValueError):
+        if isinstance(page := json.loads(body), dict) and {"items", "rows"} & page.keys():
+            return page
+    raise UnreachableError(f"Could not {doing}: the answer is not Kubernetes'.", _TRY_AGAIN)
+
+
+def _status_message(error: ApiException) -> str:
+    try:
+        return str(json.loads(error.body or "")["message"])
+    except (ValueError, KeyError, TypeError):
+        return str(error.reason)

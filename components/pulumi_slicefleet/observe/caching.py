@@ -1,0 +1,16 @@
+from pulumi_slicefleet.observe.forwarding import ForwardingReader
+from pulumi_slicefleet.observe.model import FleetReader, LiveCluster
+from pulumi_slicefleet.spec.site import Site
+
+
+class CachingReader(ForwardingReader):
+    """Asks about each cluster once: for the part of a run in which nothing changes."""
+
+    def __init__(self, reader: FleetReader) -> None:
+        super().__init__(reader)
+        self._clusters: dict[str, LiveCluster | None] = {}
+
+    def cluster(self, site: Site) -> LiveCluster | None:
+        if site.cluster_id not in self._clusters:
+            self._clusters[site.cluster_id] = self._reader.cluster(site)
+        return self._clusters[site.cluster_id]

@@ -1,0 +1,1 @@
+"""Where a stack runs: on Google Cloud, or in the sandbox."""

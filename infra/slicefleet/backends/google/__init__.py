@@ -1,0 +1,1 @@
+"""Google Cloud, with the user's own Pulumi backend and credentials."""

@@ -1,0 +1,136 @@
+"""The stand-in for Google Cloud and Kubernetes: what a create, an update and a delete do.
+
+Any type of resource works. The ones that this module knows by name behave more strictly.
+"""
+
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pulumi_slicefleet import resources
+from pulumi_slicefleet.changes.diff import compare
+from pulumi_slicefleet.effects import Effect
+from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.resources import CLUSTER, POOL, SERVICE
+from slicefleet.backends.sandbox.conditions import Conditions
+from slicefleet.backends.sandbox.outputs import endpoint_of, outputs_of
+from slicefleet.backends.sandbox.pools import CloudError, Pools
+from slicefleet.backends.sandbox.store import Resource, Store
+from slicefleet.deploy.identifiers import cluster_of, is_grant, is_patch, resource_id
+
+_USED_THROUGH = {
+    resources.NETWORK: "network",
+    resources.SUBNET: "subnetwork",
+    resources.ROUTER: "router",
+    resources.WORKLOAD_POLICY: "placementPolicy.policyName",
+}
+"""What cannot be deleted while in use, and the input by which another resource uses it."""
+
+
+class Cloud:
+    """As one provider sees it. `config` is that provider's."""
+
+    def __init__(
+        self,
+        store: Store,
+        conditions: Conditions,
+        config: Mapping[str, Any],
+        log: Callable[[str], None] = print,
+    ) -> None:
+        self._store = store
+        self._pools = Pools(store, conditions, log)
+        self._defaults = {name: config[name] for name in ("project", "region") if name in config}
+        self._kubeconfig = config.get("kubeconfig", "")
+
+    def create(self, resource_type: str, inputs: dict[str, Any]) -> Resource:
+        located = self._defaults | inputs
+        new_id = resource_id(resource_type, located) or f"sandbox/{uuid.uuid4().hex}"
+        cluster = self._home(resource_type, new_id)
+        if cluster is None:
+            raise CloudError("the Kubernetes cluster is unreachable: it does not exist")
+        outputs = outputs_of(resource_type, new_id, located)
+        resource = Resource(inputs, outputs, resource_type, new_id, cluster)
+        if resource_type == POOL:
+            return self._pools.create(resource)
+        may_repeat = resource_type == SERVICE or is_grant(resource_type) or is_patch(resource_type)
+        with self._store.transaction():
+            if not may_repeat and self.read(resource_type, new_id):
+                raise CloudError(f"Error 409: The resource '{new_id}' already exists")
+            self._store.put(resource)
+        return resource
+
+    def read(self, resource_type: str, known_id: str) -> Resource | None:
+        if resource_type == POOL:
+            known_id = _spelt_in_full(known_id)
+        cluster = self._home(resource_type, known_id)
+        if cluster is None:
+            return None
+        return self._store.get(type=resource_type, id=known_id, cluster=cluster)
+
+    def update(self, resource_type: str, known_id: str, inputs: dict[str, Any]) -> Resource:
+        old = self._at_rest(resource_type, known_id)
+        if old is None:
+            raise CloudError(f"Error 404: Not found: {known_id}")
+        changes = {each.effect: each.path for each in compare(resource_type, old.inputs, inputs)}
+        if path := changes.get(Effect.IMPOSSIBLE):
+            raise CloudError(f"Error 400: Invalid value for field '{path}': it cannot be changed")
+        new = replace(old, inputs=inputs)
+        if resource_type == POOL:
+            return self._pools.update(new, recreates_nodes=Effect.RECREATE_NODES in changes)
+        new = replace(new, outputs=outputs_of(resource_type, old.id, self._defaults | inputs))
+        self._store.put(new)
+        return new
+
+    def delete(self, resource_type: str, known_id: str) -> None:
+        resource = self._at_rest(resource_type, known_id)
+        if resource is None:
+            return
+        if resource_type == POOL:
+            self._pools.delete(resource)
+            return
+        if resource_type == CLUSTER and resource.inputs.get("deletionProtection", True):
+            raise CloudError("Cannot destroy cluster because deletion_protection is set to true")
+        with self._store.transaction():
+            if user := self._user_of(resource):
+                raise CloudError(f"Error 400: '{resource.id}' is already being used by '{user.id}'")
+            self._store.remove(resource)
+
+    def _at_rest(self, resource_type: str, known_id: str) -> Resource | None:
+        if resource_type == POOL and (pool := self.read(POOL, known_id)):
+            self._pools.wait_for(pool)
+        return self.read(resource_type, known_id)
+
+    def _home(self, resource_type: str, known_id: str) -> str | None:
+        """The cluster that such a resource lives in: "" for none, None if that cluster is gone."""
+        if resource_type == POOL:
+            return cluster_of(known_id)
+        if not (resource_type.startswith("kubernetes:") and self._kubeconfig):
+            return ""
+        ids = (cluster.id for cluster in self._store.find(type=CLUSTER))
+        return next((each for each in ids if endpoint_of(each) in self._kubeconfig), None)
+
+    def _user_of(self, resource: Resource) -> Resource | None:
+        if resource.type not in _USED_THROUGH:
+            return None
+        project = resource.id.split("/")[1]
+        for other in self._store.find():
+            used = value_at(other.inputs, _USED_THROUGH[resource.type])
+            by_name = used == resource.inputs.get("name") and _is_beside(other, resource, project)
+            if by_name or used in (resource.id, resource.outputs["selfLink"]):
+                return other
+        return None
+
+
+def _is_beside(other: Resource, used: Resource, project: str) -> bool:
+    """A bare name means the one in the same project and region."""
+    return {project, used.inputs.get("region", project)} <= set(other.id.split("/"))
+
+
+def _spelt_in_full(pool_id: str) -> str:
+    """Google's provider also reads a pool as PROJECT/LOCATION/CLUSTER/NAME."""
+    parts = pool_id.split("/")
+    if len(parts) != 4:
+        return pool_id
+    inputs = dict(zip(("project", "location", "cluster", "name"), parts, strict=True))
+    return resource_id(POOL, inputs) or pool_id

@@ -1,0 +1,155 @@
+"""The sandbox's answers to what is live."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pulumi_slicefleet.observe.adopted import claiming
+from pulumi_slicefleet.observe.model import (
+    CachedImage,
+    ClusterSettings,
+    FleetReader,
+    LiveCluster,
+    LiveJob,
+    LivePool,
+    Readiness,
+)
+from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.resources import CLUSTER, POOL, SUBNET
+from pulumi_slicefleet.spec import names
+from pulumi_slicefleet.spec.pools import PoolSettings
+from pulumi_slicefleet.spec.site import Site
+from pulumi_slicefleet.spec.slices import Capacity
+from slicefleet.backends.sandbox import conditions as run
+from slicefleet.backends.sandbox.conditions import Conditions
+from slicefleet.backends.sandbox.store import JOB, Resource, Store
+
+if TYPE_CHECKING:
+    from slicefleet.stacks import Stack
+
+_DAEMON_SET = "kubernetes:apps/v1:DaemonSet"
+
+
+def sandbox_reader(stack: "Stack") -> FleetReader:
+    """Says on standard error that this is a rehearsal."""
+    from slicefleet.backends.sandbox.workspace import Workspace
+
+    workspace = Workspace(stack.name)
+    workspace.announce()
+    return claiming(SandboxReader(workspace.store), stack.spec.adopted)
+
+
+def from_environment() -> FleetReader:
+    """The program's reader, in a run that the sandbox started."""
+    return SandboxReader(*run.from_environment())
+
+
+class SandboxReader:
+    def __init__(self, store: Path, conditions: Conditions | None = None) -> None:
+        self._path = store
+        self._store: Store | None = None
+        self._conditions = conditions or Conditions()
+
+    def cluster(self, site: Site) -> LiveCluster | None:
+        for cluster in self._find(type=CLUSTER, id=site.cluster_id):
+            pools = map(_live_pool, self._find(type=POOL, cluster=cluster.id))
+            return LiveCluster(
+                status=cluster.status,
+                version=cluster.outputs["masterVersion"],
+                fleet=cluster.inputs.get("resourceLabels", {}).get(names.FLEET_LABEL),
+                settings=_cluster_settings(cluster.inputs, self._find(type=SUBNET)),
+                pools={pool.name: pool for pool in pools},
+            )
+        return None
+
+    def jobs(self, site: Site) -> Sequence[LiveJob]:
+        held = {
+            job.id: job.inputs["pools"] for job in self._find(type=JOB, cluster=site.cluster_id)
+        }
+        busy = self._conditions.pools_with("busy")
+        if busy := {name for name in busy if self._find(type=POOL, id=site.pool_id(name))}:
+            held["busy"] = busy
+        return [LiveJob(job, names.JOB_NAMESPACE, frozenset(pools)) for job, pools in held.items()]
+
+    def readiness(self, site: Site) -> Readiness:
+        cluster = self.cluster(site)
+        pools = cluster.pools.values() if cluster else ()
+        ready = {pool.name: pool.vms for pool in pools if pool.is_healthy}
+        nodes = sum(ready.get(pool.name, 0) for pool in pools if pool.group)
+        images = [
+            CachedImage(each.inputs["metadata"]["name"], _image(each), nodes, nodes)
+            for each in self._find(type=_DAEMON_SET, cluster=site.cluster_id)
+            if each.id.startswith(f"{names.IMAGE_CACHE_NAMESPACE}/")
+        ]
+        return Readiness(ready, images)
+
+    def existing(self, site: Site, ids: Collection[str]) -> frozenset[str]:
+        return frozenset(each for each in ids if self._find(id=each, cluster=""))
+
+    def _find(self, **equal_to: str) -> list[Resource]:
+        """Looking at a sandbox does not make one."""
+        if self._store is None and self._path.exists():
+            self._store = Store(self._path)
+        return self._store.find(**equal_to) if self._store else []
+
+
+def _image(daemon_set: Resource) -> str:
+    return str(value_at(daemon_set.inputs, "spec.template.spec.containers")[0]["image"])
+
+
+def _cluster_settings(inputs: Mapping[str, Any], subnets: Sequence[Resource]) -> ClusterSettings:
+    subnet = next((each.inputs for each in subnets if each.id == inputs.get("subnetwork")), {})
+    ranges = {
+        each["rangeName"]: each["ipCidrRange"] for each in subnet.get("secondaryIpRanges", ())
+    }
+    pods = value_at(inputs, "ipAllocationPolicy.clusterSecondaryRangeName")
+    services = value_at(inputs, "ipAllocationPolicy.servicesSecondaryRangeName")
+    return ClusterSettings(
+        network=inputs.get("network"),
+        subnet=inputs.get("subnetwork"),
+        node_range=subnet.get("ipCidrRange"),
+        pod_range=ranges.get(pods),
+        pod_range_name=pods,
+        service_range=ranges.get(services),
+        service_range_name=services or "",
+        control_plane_range=value_at(inputs, "privateClusterConfig.masterIpv4CidrBlock"),
+    )
+
+
+def _live_pool(pool: Resource) -> LivePool:
+    inputs, status = pool.inputs, pool.status
+    labels = value_at(inputs, "nodeConfig.resourceLabels") or {}
+    return LivePool(
+        name=inputs["name"],
+        status=status,
+        reason=pool.error if status == "ERROR" else "",
+        vms=int(inputs.get("nodeCount") or value_at(inputs, "autoscaling.maxNodeCount") or 0),
+        settings=_pool_settings(inputs, pool.outputs.get("version")),
+        fleet=labels.get(names.FLEET_LABEL),
+        group=labels.get(names.GROUP_LABEL),
+    )
+
+
+def _pool_settings(inputs: Mapping[str, Any], version: str | None) -> PoolSettings:
+    node = inputs.get("nodeConfig", {})
+    (reservation, *_) = value_at(node, "reservationAffinity.values") or [None]
+    return PoolSettings(
+        machine_type=node.get("machineType", ""),
+        topology=value_at(inputs, "placementPolicy.tpuTopology"),
+        workload_policy=value_at(inputs, "placementPolicy.policyName"),
+        zone=",".join(sorted(inputs.get("nodeLocations", ()))),
+        capacity="reserved" if reservation else _unreserved(node),
+        reservation=reservation,
+        version=version,
+        max_pods_per_node=int(inputs.get("maxPodsPerNode", 0)),
+        disk_size_gb=int(node.get("diskSizeGb", 0)),
+        maintenance_interval=value_at(node, "hostMaintenancePolicy.maintenanceInterval"),
+        accelerator_network=bool(value_at(inputs, "networkConfig.acceleratorNetworkProfile")),
+        service_account=node.get("serviceAccount"),
+        labels=node.get("labels", {}),
+        workload_identity="workloadMetadataConfig" in node,
+    )
+
+
+def _unreserved(node: Mapping[str, Any]) -> Capacity:
+    return "flex-start" if node.get("flexStart") else "spot" if node.get("spot") else "on-demand"

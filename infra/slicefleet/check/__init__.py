@@ -1,1 +1,0 @@
-"""`slicefleet check`."""

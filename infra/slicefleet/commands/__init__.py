@@ -1,0 +1,1 @@
+"""The command line. Nothing outside this folder imports Typer or Rich, or prints."""

@@ -1,0 +1,77 @@
+import shutil
+import sys
+import textwrap
+from collections import Counter
+
+import typer
+
+from pulumi_slicefleet.checks.report import Report
+from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.findings import Finding, spell_key
+from pulumi_slicefleet.sizing.totals import Totals
+from pulumi_slicefleet.wording import counted
+from slicefleet.commands.options import JsonOption, StackArgument
+from slicefleet.commands.terminal import print_json, say
+from slicefleet.stacks import load_stack
+
+_COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_NO_TOTALS = dict.fromkeys(("slices", "vms", "chips", "usdPerHour"))
+
+
+def check(stack: StackArgument, as_json: JsonOption = False) -> None:
+    """Find what would fail, and say what the fleet needs and costs. Takes no credentials."""
+    try:
+        report = load_stack(stack).report
+    except SlicefleetError as error:
+        missing = Finding("error", "no-stack-file", (), error.message, error.fix, file=stack)
+        report = Report([missing], None)
+
+    totals = report.totals
+    if as_json:
+        print_json(
+            {
+                "ok": report.ok,
+                "findings": [finding.as_json() for finding in report.findings],
+                "totals": totals.as_json() if totals else _NO_TOTALS,
+            }
+        )
+    else:
+        # Errors go last, where the eye lands.
+        for level in reversed(_COLORS):
+            for finding in report.findings:
+                if finding.level == level:
+                    _show(finding)
+        say(_verdict(report, totals), color="green" if report.ok else "red", bold=True)
+    if not report.ok:
+        raise typer.Exit(1)
+
+
+def _show(finding: Finding) -> None:
+    heading = filter(None, [finding.place, finding.level, spell_key(finding.key)])
+    say(f"{': '.join(heading)} [{finding.code}]", color=_COLORS[finding.level])
+    say(_indented(finding.message))
+    if finding.fix:
+        say(_indented(finding.fix if finding.level == "note" else f"fix: {finding.fix}"))
+    say()
+
+
+def _indented(text: str) -> str:
+    """Wrapped for a person; left on one line for grep."""
+    if not sys.stdout.isatty():
+        return f"  {text}"
+    width = min(100, shutil.get_terminal_size().columns)
+    lines = textwrap.wrap(text, max(20, width - 2), break_long_words=False, break_on_hyphens=False)
+    return "\n".join(f"  {line}" for line in lines)
+
+
+def _verdict(report: Report, totals: Totals | None) -> str:
+    levels = Counter(finding.level for finding in report.findings)
+    warnings = counted(levels["warning"], "warning")
+    if not (report.ok and totals):
+        return f"Refused: {counted(levels['error'], 'error')}, {warnings}."
+    usd = totals.usd_per_hour
+    cost = "cost unknown" if usd is None else f"${usd:,.2f} an hour"
+    return (
+        f"OK: {counted(totals.slices, 'slice')}, {counted(totals.vms, 'TPU VM')}, "
+        f"{counted(totals.chips, 'chip')}, {cost}; {warnings}."
+    )

@@ -1,0 +1,1 @@
+"""`slicefleet up` and `slicefleet down`."""

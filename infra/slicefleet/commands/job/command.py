@@ -1,0 +1,163 @@
+"""`slicefleet job`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from pulumi_slicefleet.errors import UnreachableError, UsageError
+from slicefleet import durations
+from slicefleet.commands.job import display, flags
+from slicefleet.commands.job.options import ForceOption, NameArgument
+from slicefleet.commands.job.submit import submit
+from slicefleet.commands.options import JsonOption, StackArgument
+from slicefleet.commands.terminal import print_json, say, warn
+from slicefleet.jobs.api import Jobs
+from slicefleet.jobs.state import State
+from slicefleet.progress import options as measures
+
+app = typer.Typer(help="Run training jobs on the fleet.", no_args_is_help=True)
+app.command()(submit)
+
+
+@app.command("list")
+def list_jobs(
+    stack: StackArgument,
+    state: Annotated[
+        list[str] | None,
+        typer.Option("--state", metavar="STATES", help=f"Any of {', '.join(State)}."),
+    ] = None,
+    name: Annotated[str, typer.Option(metavar="TEXT", help="Only names that hold this.")] = "",
+    mine: Annotated[bool, typer.Option("--mine", help="Only jobs that you submitted.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """List the jobs, xpk's too, and say why each that waits does."""
+    states = flags.states(state or ())
+    found = Jobs(stack).list(states=states, name=name, mine=mine)
+    if as_json:
+        print_json({"ok": True, "jobs": [job.as_json() for job in found]})
+    elif found:
+        display.show_table(found)
+    else:
+        say("No job matches." if states or name or mine else "There are no jobs.")
+
+
+@app.command()
+def logs(
+    stack: StackArgument,
+    name: NameArgument,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Go on, through restarts, until the job ends.")
+    ] = False,
+    slice_index: Annotated[int, typer.Option("--slice", min=0, metavar="N", help="From 0.")] = 0,
+    worker: Annotated[int, typer.Option(min=0, metavar="N", help="In that slice, from 0.")] = 0,
+    failed: Annotated[bool, typer.Option("--failed", help="The first worker that failed.")] = False,
+    tail: Annotated[
+        int | None, typer.Option(min=0, max=10**9, metavar="N", help="Only the last N lines.")
+    ] = None,
+    timestamps: Annotated[bool, typer.Option("--timestamps", help="Date each line.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Print one worker's log: from Cloud Logging if its pod has gone."""
+    if follow and as_json:
+        raise UsageError("--json prints one document, and --follow has no end.", "Leave one out.")
+    lines = Jobs(stack, notify=warn).logs(
+        name,
+        slice=slice_index,
+        worker=worker,
+        failed=failed,
+        follow=follow,
+        tail=tail,
+        timestamps=timestamps,
+    )
+    if as_json:
+        print_json({"ok": True, "lines": list(lines)})
+    else:
+        display.show_log(lines)
+
+
+@app.command()
+def wait(
+    stack: StackArgument,
+    name: NameArgument,
+    timeout: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Stop waiting after 90s, 15m, 2h...")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Wait for a job's end. Exits 0 if it succeeded, 1 if not, and 124 on --timeout."""
+    seconds = None if timeout is None else durations.seconds("--timeout", timeout)
+    display.report_end(stack, Jobs(stack, notify=warn).wait(name, timeout_seconds=seconds), as_json)
+
+
+@app.command()
+def cancel(
+    stack: StackArgument,
+    name: NameArgument,
+    delete: Annotated[
+        bool, typer.Option("--delete", help="Also take it off the list, and free its name.")
+    ] = False,
+    force: ForceOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Stop a job. Its trainers get SIGTERM, and their grace period to save a checkpoint."""
+    jobs = Jobs(stack, notify=warn)
+    job = jobs.delete(name, force=force) if delete else jobs.cancel(name, force=force)
+    if as_json:
+        print_json({"ok": True, "job": job.as_json(), "deleted": delete})
+    elif delete:
+        say(f"Deleted {name}.")
+    elif job.state is State.CANCELLED:
+        say(f"Cancelled {name}.")
+    else:
+        say(f"{name} had already {job.state}.")
+
+
+@app.command()
+def progress(
+    stack: StackArgument,
+    name: NameArgument,
+    follow: Annotated[
+        bool | None,
+        typer.Option(
+            "--follow/--no-follow", "-f", help="Go on until it ends. The default on a terminal."
+        ),
+    ] = None,
+    steps: measures.StepsOption = None,
+    as_json: JsonOption = False,
+    plot: measures.PlotOption = None,
+    explain: measures.ExplainOption = False,
+    usd_per_hour: measures.UsdPerHourOption = None,
+    parameters: measures.ParametersOption = None,
+    layers: measures.LayersOption = None,
+    heads: measures.HeadsOption = None,
+    head_size: measures.HeadSizeOption = None,
+    sequence_length: measures.SequenceLengthOption = None,
+    batch_size: measures.BatchSizeOption = None,
+) -> None:
+    """How fast a job goes, when it ends, and what the rest will cost."""
+    from slicefleet.progress.watch import watch
+
+    jobs = Jobs(stack, notify=warn)
+    given = measures.Options(
+        steps=steps,
+        usd_per_hour=usd_per_hour,
+        parameters=parameters,
+        layers=layers,
+        heads=heads,
+        head_size=head_size,
+        sequence_length=sequence_length,
+        batch_size=batch_size,
+    )
+    if follow is None:
+        follow = sys.stdout.isatty() and not as_json
+
+    def was_cut_short() -> bool:
+        try:
+            return bool(follow) and jobs.progress_options(name, given).cut_short
+        except UnreachableError:  # no reason to hold the report back
+            return False
+
+    lines = jobs.logs(name, follow=follow, timestamps=True)
+    options = jobs.progress_options(name, given)
+    watch(lines, options, as_json=as_json, plot=plot, explain=explain, was_cut_short=was_cut_short)

@@ -1,0 +1,158 @@
+"""`slicefleet job submit`."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pulumi_slicefleet.errors import UsageError
+from pulumi_slicefleet.spec.names import PRIORITIES
+from pulumi_slicefleet.wording import counted
+from slicefleet import durations
+from slicefleet.commands.job import display, flags
+from slicefleet.commands.job.options import ForceOption, NameArgument
+from slicefleet.commands.options import JsonOption, StackArgument
+from slicefleet.commands.terminal import print_json, say, warn
+from slicefleet.jobs.api import Jobs
+from slicefleet.jobs.errors import NoLogError
+from slicefleet.jobs.request import JobRequest
+
+_INPUTS, _FAILURES = "What the job is given", "When it stops"
+_SHORTEST_FOLLOWED_TTL = 60
+
+
+def _option(panel: str | None, metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
+
+
+def submit(
+    stack: StackArgument,
+    name: NameArgument,
+    command: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="-- COMMAND",
+            help="One quoted argument is a line for bash. Several are passed on as they are.",
+        ),
+    ],
+    slices: Annotated[int, _option(None, "N", "How many slices to run on.")],
+    slice_type: Annotated[
+        str | None, _option(None, "TYPE", "The slices' type, if the fleet has several.", "--type")
+    ] = None,
+    image: Annotated[str | None, _option(None, "REF", "Left out, the stack's jobs.image.")] = None,
+    priority: Annotated[
+        str,
+        typer.Option(
+            metavar="CLASS",
+            help=f"One of {', '.join(PRIORITIES)}. Higher preempts lower.",
+            autocompletion=lambda: list(PRIORITIES),
+        ),
+    ] = JobRequest.priority,
+    scheduler: Annotated[
+        str | None, _option(None, "NAME", "Left out, the stack's jobs.scheduler.")
+    ] = None,
+    env: Annotated[
+        list[str] | None, _option(_INPUTS, "NAME=VALUE", "A variable. NAME alone copies yours.")
+    ] = None,
+    env_file: Annotated[list[Path] | None, _option(_INPUTS, "FILE", "A .env file.")] = None,
+    secret: Annotated[
+        list[str] | None,
+        _option(_INPUTS, "NAME=SECRET:KEY", "A variable from a Kubernetes Secret."),
+    ] = None,
+    mount: Annotated[
+        list[str] | None,
+        _option(_INPUTS, "BUCKET[:PATH][:ro]", "One of the stack's buckets, at /mnt/BUCKET."),
+    ] = None,
+    code: Annotated[
+        Path | None, _option(_INPUTS, "DIR", "Unpack this folder over the image's working folder.")
+    ] = None,
+    report: Annotated[
+        bool, _option(_INPUTS, "", "Send a heartbeat and steps to Cloud Monitoring.", "--report")
+    ] = False,
+    report_interval: Annotated[
+        str | None, _option(_INPUTS, "TIME", "Between reports; 60s unless given.")
+    ] = None,
+    max_restarts: Annotated[
+        int | None, _option(_FAILURES, "N", "Left out, the stack's jobs.maxRestarts.")
+    ] = None,
+    restart_on_exit_codes: Annotated[
+        list[str] | None, _option(_FAILURES, "1,3-5", "Codes that restart, beside 42 and 127-255.")
+    ] = None,
+    grace_period: Annotated[
+        str, _option(_FAILURES, "TIME", "From SIGTERM to SIGKILL: the time to save a checkpoint.")
+    ] = f"{JobRequest.grace_period_seconds}s",
+    ttl: Annotated[
+        str, _option(_FAILURES, "TIME", "How long it stays listed once it has ended.")
+    ] = f"{JobRequest.ttl_seconds // 3600}h",
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Show its log, and exit as `job wait` does.")
+    ] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="First delete a job of the same name.")
+    ] = False,
+    force: ForceOption = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the JobSet. Needs no cluster or credentials.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Queue a command to run on every VM of some slices."""
+    if report_interval and not report:
+        raise UsageError("--report-interval is for --report.", "Give both, or neither.")
+    jobs = Jobs(stack, notify=warn)
+    request = JobRequest(
+        name=name,
+        command=command[0] if len(command) == 1 else command,
+        slices=slices,
+        type=slice_type,
+        image=image,
+        priority=priority,
+        scheduler=scheduler,
+        env=flags.environment(env_file or (), env or (), secret or ()),
+        max_restarts=max_restarts,
+        restart_on_exit_codes=flags.exit_codes(restart_on_exit_codes or ()),
+        ttl_seconds=math.ceil(durations.seconds("--ttl", ttl)),
+        grace_period_seconds=math.ceil(durations.seconds("--grace-period", grace_period)),
+        mounts=[flags.mount(each) for each in mount or ()],
+        code=code,
+        report=report,
+        report_interval_seconds=(
+            math.ceil(durations.seconds("--report-interval", report_interval))
+            if report_interval
+            else None
+        ),
+    )
+    if follow and request.ttl_seconds < _SHORTEST_FOLLOWED_TTL:
+        raise UsageError(
+            "The job would be gone before --follow could read how it ended.",
+            f"Give a --ttl of {_SHORTEST_FOLLOWED_TTL}s or more.",
+        )
+    if dry_run:
+        manifest = jobs.render(request)
+        if as_json:
+            print_json(manifest)
+        else:
+            typer.echo(display.as_yaml(manifest).encode(), nl=False)
+        return
+
+    done = jobs.submit(request, replace=replace, force=force)
+    for warning in done.warnings:
+        warn(f"warning: {warning}", color="yellow")
+    fields = {"consoleUrl": done.console_url, "logsUrl": done.logs_url, "warnings": done.warnings}
+    if not as_json:
+        job = done.job
+        say(f"Submitted {name}: {job.slices} x {job.type}, {counted(job.vms, 'VM')}.", bold=True)
+        say(f"  Console: {done.console_url}")
+        say(f"  Logs:    {done.logs_url}")
+    if follow:
+        try:
+            display.show_log(jobs.logs(name, follow=True), beside_report=as_json)
+        except NoLogError as error:
+            warn(error.message)
+        except KeyboardInterrupt:
+            warn(f"{name} goes on. `slicefleet job cancel` stops it.")
+            raise
+        display.report_end(stack, jobs.wait(name), as_json, fields)
+    elif as_json:
+        print_json({"ok": True, "job": done.job.as_json(), **fields})

@@ -1,0 +1,38 @@
+from typing import Annotated
+
+import typer
+
+from pulumi_slicefleet.observe.readers import reader_for
+from slicefleet.commands.options import JsonOption, SandboxOption, StackArgument
+from slicefleet.commands.status.display import show
+from slicefleet.commands.terminal import print_json
+from slicefleet.stacks import load_stack
+from slicefleet.status.report import read_status
+
+
+def status(
+    stack: StackArgument,
+    sandbox: SandboxOption = False,
+    as_json: JsonOption = False,
+    fail_on_drift: Annotated[
+        bool, typer.Option("--fail-on-drift", help="Exit 1 if the fleet differs from the stack.")
+    ] = False,
+) -> None:
+    """Show each slice's health and job, drift from the stack file, and what idle slices cost."""
+    loaded = load_stack(stack)
+    spec = loaded.spec
+    if sandbox:
+        from slicefleet.backends.sandbox.reader import sandbox_reader
+
+        reader = sandbox_reader(loaded)
+    else:
+        reader = reader_for(loaded.config.values or {})
+
+    report = read_status(spec, reader)
+    ok = not (fail_on_drift and report.drift)
+    if as_json:
+        print_json({"ok": ok, "sandbox": sandbox, **report.as_json()})
+    else:
+        show(report, up=f"slicefleet up {stack}{' --sandbox' * sandbox}")
+    if not ok:
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Running Pulumi: its process, events, state and locks, and recovery after a kill."""

@@ -1,0 +1,190 @@
+"""Running the Pulumi CLI on one stack."""
+
+import contextlib
+import ctypes
+import json
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.spec.limits import OPERATIONS_AT_ONCE
+from slicefleet.engine.locks import LockedError, holders_in
+from slicefleet.engine.pulumi_cli import find_pulumi
+from slicefleet.engine.run import EngineRun
+from slicefleet.engine.state import StackState
+
+PARALLEL = ("--parallel", str(OPERATIONS_AT_ONCE))
+AT_ONCE = ("--yes", "--skip-preview")
+
+_FEWER_COLLECTIONS = {"GOGC": "200"}
+"""Each step makes garbage of a whole state. This trades a little memory for CPU."""
+_TICK_SECONDS = 0.25
+_SET_PARENT_DEATH_SIGNAL = 1
+
+
+class PulumiError(SlicefleetError):
+    """The CLI failed. The message is its own."""
+
+
+class Engine:
+    def __init__(
+        self, folder: Path, stack: str, env: Mapping[str, str], config_file: Path | None = None
+    ) -> None:
+        self.folder = folder
+        self.stack = stack
+        self._program, path = find_pulumi()
+        self.env = {**_FEWER_COLLECTIONS, **env, "PATH": path}
+        self._config = ["--config-file", str(config_file)] if config_file else []
+
+    def call(self, *args: str, stdin: str = "") -> str:
+        """A short command on the stack. Returns its standard output."""
+        return self._output(self._command(args), stdin)
+
+    def read_state(self) -> StackState:
+        # Recovery mends what the check would refuse, and every run checks for itself.
+        export = ("stack", "export", "--disable-integrity-checking")
+        try:
+            return StackState(json.loads(self.call(*export)))
+        except PulumiError as error:
+            if not (error.message.endswith("EOF") and self._drop_torn_sidecars()):
+                raise
+        return StackState(json.loads(self.call(*export)))
+
+    def write_state(self, state: StackState) -> None:
+        self.call("stack", "import", "--disable-integrity-checking", stdin=json.dumps(state.export))
+
+    def operate(
+        self,
+        args: Sequence[str],
+        show: Callable[[EngineRun], None],
+        env: Mapping[str, str] | None = None,
+    ) -> EngineRun:
+        """An `up`, `preview`, `refresh` or `destroy`. `show` is called as it goes.
+
+        The first Ctrl-C lets running steps finish and be recorded; the second does not.
+        """
+        run = EngineRun()
+        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
+            # In a session of its own, whose ID then tells its plugins from anyone else's.
+            process = subprocess.Popen(
+                self._command([*args, "--json", *self._config]),
+                cwd=self.folder,
+                env={**self.env, **(env or {}), "PULUMI_ENABLE_STREAMING_JSON_PREVIEW": "true"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,
+                preexec_fn=_dying_with_us(),
+            )
+
+            def interrupt(_: int) -> None:
+                run.interrupt()
+                process.send_signal(signal.SIGINT)
+
+            assert process.stdout
+            with _handling((signal.SIGINT, signal.SIGTERM), interrupt):
+                for lines in _in_bunches(process.stdout):
+                    run.read(lines)
+                    show(run)
+                run.ok = process.wait() == 0
+            errors.seek(0)
+            if not (run.ok or run.is_interrupted or run.errors or run.problems):
+                raise _failure(errors.read())
+        return run
+
+    def hand_over(self, args: Sequence[str]) -> int:
+        """Run the user's own command on their terminal. Returns its exit code."""
+        process = subprocess.Popen(
+            [self._program, *args], cwd=self.folder, env=self.env, preexec_fn=_dying_with_us()
+        )
+        # The terminal sends Ctrl-C to Pulumi too, which would take ours for a second one.
+        with (
+            _handling([signal.SIGINT], lambda _: None),
+            _handling([signal.SIGTERM], process.send_signal),
+        ):
+            code = process.wait()
+        return code if code >= 0 else 128 - code
+
+    def _drop_torn_sidecars(self) -> bool:
+        """A file backend writes its state whole, and the optional `.attrs` file beside it in place.
+
+        A kill can leave that one empty, and Pulumi then cannot read the state.
+        """
+        url = json.loads(self._output([str(self._program), "whoami", "--json"]))["url"]
+        if not url.startswith("file://"):
+            return False
+        backend = self.folder / Path(url.removeprefix("file://").partition("?")[0]).expanduser()
+        sidecars = backend.glob(f".pulumi/stacks/**/{self.stack}.json*.attrs")
+        torn = [file for file in sidecars if not file.stat().st_size]
+        for file in torn:
+            file.unlink(missing_ok=True)
+        return bool(torn)
+
+    def _output(self, command: Sequence[str], stdin: str = "") -> str:
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            preexec_fn=_dying_with_us(),
+            check=False,
+        )
+        if done.returncode:
+            raise _failure(done.stderr)
+        return done.stdout
+
+    def _command(self, args: Sequence[str]) -> list[str]:
+        quiet = ["--non-interactive", "--color", "never"]
+        return [str(self._program), *args, "--stack", self.stack, *quiet]
+
+
+def _failure(stderr: str) -> SlicefleetError:
+    if holders := holders_in(stderr):
+        return LockedError(holders)
+    said = stderr[max(0, stderr.find("error: ")) :].removeprefix("error: ").strip()
+    return PulumiError(f"Pulumi: {said or 'it stopped without a word.'}")
+
+
+def _in_bunches(stream: IO[str]) -> Iterator[list[str]]:
+    """The lines that have come, several times a second even when there are none."""
+    lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def pump() -> None:
+        with stream:
+            for line in stream:
+                lines.put(line)
+
+    reader = threading.Thread(target=pump, daemon=True)
+    reader.start()
+    while reader.is_alive() or not lines.empty():
+        reader.join(_TICK_SECONDS)
+        yield [lines.get() for _ in range(lines.qsize())]
+
+
+@contextlib.contextmanager
+def _handling(numbers: Iterable[int], handle: Callable[[int], None]) -> Iterator[None]:
+    before = {each: signal.signal(each, lambda number, _: handle(number)) for each in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _dying_with_us() -> Callable[[], None] | None:
+    """So that a `kill -9` of this process stops the run. Elsewhere its next event does."""
+    if sys.platform != "linux":
+        return None
+    prctl = ctypes.CDLL(None).prctl
+    return lambda: prctl(_SET_PARENT_DEATH_SIGNAL, int(signal.SIGKILL))

@@ -1,0 +1,150 @@
+"""What has to happen before a run, so that it converges whatever became of the last one."""
+
+import hashlib
+import os
+import tempfile
+import time
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TypeVar
+
+from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.observe.model import UNDER_WAY, LiveCluster
+from pulumi_slicefleet.resources import RELEASE
+from pulumi_slicefleet.spec.site import Site
+from pulumi_slicefleet.wording import counted, listed
+from slicefleet.commands.deploy.display import Display
+from slicefleet.deploy.target import Target
+from slicefleet.engine import locks
+from slicefleet.engine.process import AT_ONCE, PARALLEL
+from slicefleet.engine.repair import Repair, repaired, unread
+from slicefleet.engine.run import name_in
+from slicefleet.engine.state import StackState
+
+T = TypeVar("T")
+
+LONGEST_OPERATION = 2 * 3600.0
+
+_SLOWEST_POLL = 15.0
+
+
+class Recovery:
+    def __init__(self, target: Target, display: Display) -> None:
+        self._target = target
+        self._engine = target.engine
+        self._display = display
+        self._added: set[str] = set()
+        self.taken_over = 0
+
+    def past_a_dead_lock(self, work: Callable[[], T]) -> T:
+        """Do `work`; if a dead run's lock stops it, break that and do it again from the start."""
+        try:
+            return work()
+        except locks.LockedError as error:
+            if not all(holder.is_dead for holder in error.holders):
+                raise
+            holders = error.holders
+        from filelock import FileLock, Timeout
+
+        # `pulumi cancel` takes anyone's lock, so only one of two reruns may get as far as that.
+        key = hashlib.sha256(
+            repr((os.getuid(), self._engine.folder, self._engine.stack)).encode()
+        ).hexdigest()
+        turn = FileLock(Path(tempfile.gettempdir(), f"slicefleet-{key[:16]}.lock"), timeout=0)
+        try:
+            turn.acquire()
+        except Timeout:
+            raise SlicefleetError(
+                "Another slicefleet on this machine is recovering this stack.",
+                "Wait for it to end.",
+            ) from None
+        try:
+            for holder in holders:
+                left = locks.leftovers(holder, self._engine.env, self._target.program_folder)
+                locks.end(left)
+                ended = counted(len(left), "leftover process", "leftover processes")
+                self._display.note(f"Breaking the lock of a dead run, {holder}; ended {ended}.")
+            self._engine.call("cancel", "--yes")
+            return work()
+        finally:
+            turn.release()
+
+    def needed(self, state: StackState) -> Repair | None:
+        if not state.resources:
+            return None
+        clusters = {site.cluster_id: self._target.reader.cluster(site) for site in state.sites}
+        repair = repaired(state, clusters, self._target.lookalikes)
+        return repair if state.pending or repair.state.resources != state.resources else None
+
+    def mend(self, state: StackState) -> StackState | None:
+        """Make the state say what exists. None if another run is changing it meanwhile."""
+        mended = self._write(state)
+        if mended and any([self._wait_for_operations(site) for site in mended.sites]):  # noqa: C419
+            mended = self._write(self._target.read_state())
+        return self._read_back(mended) if mended and unread(mended) else mended
+
+    def wait(
+        self, site: Site, what: str, busy: Callable[[LiveCluster], Collection[str]], most: float
+    ) -> bool:
+        """Until `busy` names nothing, or for `most` seconds. True if there was a wait."""
+        started, waited = time.monotonic(), False
+        while (live := self._target.reader.cluster(site)) and (names := busy(live)):
+            elapsed = time.monotonic() - started
+            if not waited:
+                self._display.note(f"Waiting for {listed(list(names))} {what}.")
+            waited = True
+            if elapsed >= most:
+                break
+            time.sleep(min(_SLOWEST_POLL, 0.5 + elapsed / 10))
+        return waited
+
+    def _write(self, state: StackState) -> StackState | None:
+        repair = self.needed(state)
+        if repair is None:
+            return state
+        if self._target.read_state() != state:
+            return None
+        self._engine.write_state(repair.state)
+        self._added |= repair.state.urns - state.urns
+        if repair.gone:
+            self._display.note(
+                f"Gone from the cloud, and now from the state: {listed(repair.gone)}."
+            )
+        for record in repair.untraceable:
+            self._display.note(
+                f"A killed run was making {name_in(record['urn'])} ({record['type']}), whose ID "
+                "only Google knows. If there turn out to be two, delete the older."
+            )
+        return repair.state
+
+    def _wait_for_operations(self, site: Site) -> bool:
+        """The provider would misread a pool that is half built, and collide with one half gone."""
+
+        def under_way(live: LiveCluster) -> list[str]:
+            ours = (pool for pool in live.pools.values() if pool.fleet == site.name)
+            pools = [pool.name for pool in ours if pool.status in UNDER_WAY]
+            return [site.name] if live.status in UNDER_WAY else pools
+
+        return self.wait(site, "to finish what an earlier run began", under_way, LONGEST_OPERATION)
+
+    def _read_back(self, state: StackState) -> StackState:
+        doubtful = unread(state)
+        for record in doubtful:
+            if record["type"] == RELEASE:
+                self._target.forget_unfinished_release(state.sites[0], record["id"])
+        targets = [arg for record in doubtful for arg in ("--target", record["urn"])]
+        run = self._engine.operate(["refresh", *AT_ONCE, *PARALLEL, *targets], lambda _: None)
+        if run.is_interrupted:
+            raise KeyboardInterrupt
+        if not run.ok:
+            reasons = [*run.errors.values(), *run.problems]
+            raise SlicefleetError(
+                f"Could not read back what an earlier run left: {listed(reasons, 3)}",
+                "Put that right and run this again. `pulumi state delete URN` gives a resource up.",
+            )
+        state = self._target.read_state()
+        added, self._added = self._added, set()
+        if found := [name_in(each["urn"]) for each in state.resources if each["urn"] in added]:
+            self._display.note(f"Took over what an earlier run left: {listed(found)}.")
+            self.taken_over += len(found)
+        return state

@@ -1,0 +1,182 @@
+"""Bring a state back in line with the cloud, on paper.
+
+A record is written for whatever a killed run may have made, and marked. A refresh of the marked
+records then fills in the ones that exist and drops the rest. The mark is in the state, so this too
+survives a kill. Pulumi's `import` is no use here: older engines refuse it over any difference, it
+cannot reach what the program no longer declares, and on a pool that is already in the state it can
+delete the live one.
+"""
+
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pulumi_slicefleet.observe.model import LiveCluster, LivePool
+from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.resources import CLUSTER, FIREWALL, POOL
+from pulumi_slicefleet.spec.names import FLEET_LABEL
+from pulumi_slicefleet.spec.site import Site
+from slicefleet.deploy.identifiers import cluster_of, is_patch, resource_id
+from slicefleet.engine.run import name_in
+from slicefleet.engine.state import Record, StackState, site_of
+
+MARK = "slicefleet has yet to read this back after a killed run; run `slicefleet up`"
+
+_SLICE_GROUP = "slicefleet:index:SliceGroup"
+# Told no version, Google's provider takes a record for an ancient one and rewrites its ID.
+_SCHEMA_VERSIONS = {CLUSTER: 2, FIREWALL: 1}
+
+Clusters = Mapping[str, LiveCluster | None]
+"""What is live of each fleet in a state, by the cluster's ID."""
+
+
+@dataclass
+class Repair:
+    state: StackState
+    gone: list[str]
+    """Names of what the state held and the cloud does not."""
+    untraceable: list[Record]
+    """What a killed run was making, under an ID that only the server knew and nothing reveals."""
+
+
+def unread(state: StackState) -> list[Record]:
+    return [record for record in state.resources if MARK in record.get("initErrors", ())]
+
+
+def repaired(
+    state: StackState, clusters: Clusters, lookalikes: Callable[[Record], list[str] | None]
+) -> Repair:
+    """`lookalikes` gives the IDs that a resource which the server names may have got."""
+    records = [dict(record) for record in state.resources]  # what is inside them is never edited
+    untraceable = []
+    for doing, record in copy.deepcopy(state.pending):
+        if doing in ("updating", "deleting"):
+            for known in records:
+                if (known["urn"], known.get("id")) == (record["urn"], record.get("id")):
+                    _mark(known)
+        elif doing == "creating" and _would_collide(record):
+            made_id = resource_id(record["type"], record.setdefault("inputs", {}))
+            ids = [made_id] if made_id else lookalikes(record)
+            if ids is None or len(ids) > 1:
+                untraceable.append(record)
+            elif ids:
+                _take_over(records, record | {"id": ids[0]})
+
+    for cluster in list(records):
+        if (site := site_of(cluster)) and (live := clusters.get(site.cluster_id)):
+            for pool in live.pools.values():
+                if pool.fleet == site.name and (
+                    found := _pool_record(records, cluster, site, pool)
+                ):
+                    _take_over(records, found)
+
+    gone = {record["urn"] for record in records if _is_gone(record, clusters)}
+    kept = [each for each in records if gone.isdisjoint((each["urn"], each.get("deletedWith")))]
+    was_there = [each["urn"] for each in state.resources if not each.get("pendingReplacement")]
+    return Repair(
+        state.with_resources(_without_dangling(kept)),
+        [name_in(urn) for urn in was_there if urn in gone],
+        untraceable,
+    )
+
+
+def _would_collide(record: Record) -> bool:
+    """What a destroy keeps at Google, the program finds itself; a patch can be repeated."""
+    is_providers = record.get("custom") and not record["type"].startswith("pulumi:")
+    is_kept = record.get("retainOnDelete") and record["type"].startswith("gcp:")
+    return bool(is_providers and not is_kept and not is_patch(record["type"]))
+
+
+def _take_over(records: list[Record], made: Record) -> None:
+    """Never a second record of a URN or an ID: the engine would delete the live resource by it."""
+    twins = (
+        each
+        for each in records
+        if each["urn"] == made["urn"]
+        or (each["type"] == made["type"] and each.get("id") == made["id"])
+    )
+    known = next(twins, None)
+    if known is None:
+        records.append(known := made)
+    elif not known.pop("pendingReplacement", False):
+        return
+    known.update(id=made["id"], inputs=made["inputs"], outputs=_supposed_outputs(made))
+    _mark(known)
+
+
+def _supposed_outputs(made: Record) -> dict[str, Any]:
+    """Given none, the provider reads as for an import. That suits a pool, which GKE has listed."""
+    if made["type"] == POOL:
+        return {}
+    outputs = {**made["inputs"], "id": made["id"]}
+    if made["type"].startswith("gcp:monitoring/"):
+        outputs["name"] = made["id"]  # by which the provider reads these
+    if version := _SCHEMA_VERSIONS.get(made["type"]):
+        outputs["__meta"] = f'{{"schema_version":"{version}"}}'
+    if made["type"] == CLUSTER:
+        # The provider removes GKE's first pool last. This has the next run see to it.
+        outputs["removeDefaultNodePool"] = False
+    return outputs
+
+
+def _pool_record(
+    records: list[Record], cluster: Record, site: Site, pool: LivePool
+) -> Record | None:
+    """As the program would have registered it. None if its parent is not in the state."""
+    parent = cluster.get("parent")
+    if pool.group:
+        groups = (each["urn"] for each in records if each["type"] == _SLICE_GROUP)
+        parent = next((urn for urn in groups if name_in(urn) == site.child(pool.group)), None)
+    elif pool.name != site.system_pool_name:
+        return None
+    if parent is None:
+        return None
+    return {
+        "urn": f"{parent.removesuffix(f'::{name_in(parent)}')}${POOL}::{pool.name}",
+        "custom": True,
+        "id": site.pool_id(pool.name),
+        "type": POOL,
+        "inputs": {
+            "name": pool.name,
+            "project": site.project,
+            "location": site.region,
+            "cluster": site.name,
+            "nodeConfig": {"resourceLabels": {FLEET_LABEL: site.name}},
+        },
+        "parent": parent,
+        "provider": cluster["provider"],
+        "dependencies": [cluster["urn"]],
+    }
+
+
+def _is_gone(record: Record, clusters: Clusters) -> bool:
+    """Also true where what has its name now is somebody else's, which we must never touch."""
+    if record["type"] not in (CLUSTER, POOL) or cluster_of(record["id"]) not in clusters:
+        return False
+    live: LiveCluster | LivePool | None = clusters[cluster_of(record["id"])]
+    labels = value_at(record, "inputs.resourceLabels")
+    if record["type"] == POOL and isinstance(live, LiveCluster):
+        live = live.pools.get(record["id"].rpartition("/")[2])
+        labels = value_at(record, "inputs.nodeConfig.resourceLabels")
+    return live is None or (labels or {}).get(FLEET_LABEL, live.fleet) != live.fleet
+
+
+def _mark(record: Record) -> None:
+    record["initErrors"] = list(dict.fromkeys([*record.get("initErrors", ()), MARK]))
+
+
+def _without_dangling(records: list[Record]) -> list[Record]:
+    """The engine refuses a state in which a resource depends on one that is not before it."""
+    urns: set[str] = set()
+
+    def earlier(needed: list[str] | None) -> list[str] | None:
+        return needed and [urn for urn in needed if urn in urns]
+
+    for record in records:
+        if needed := record.get("dependencies"):
+            record["dependencies"] = earlier(needed)
+        if by_input := record.get("propertyDependencies"):
+            record["propertyDependencies"] = {key: earlier(each) for key, each in by_input.items()}
+        urns.add(record["urn"])
+    return records

@@ -1,0 +1,104 @@
+"""What one run of the engine has done so far, from its JSON events."""
+
+import json
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pulumi_slicefleet.resources import STACK
+
+_REPLACING = {"create-replacement": "replace", "delete-replaced": "replace"}
+_READING = ("read", "discard")
+_UNSHOWN = (*_READING, "same", "replace", "remove-pending-replace")
+_NOISE = re.compile(
+    r"using pulumi-\S+ from \$PATH|(update|preview|refresh|destroy) (failed|cancel+ed)$"
+    r"|an unhandled error occurred: Program exited|Attempting to deploy or update resources with"
+)
+
+
+@dataclass
+class EngineStep:
+    op: str
+    type: str
+    name: str
+    state: Literal["running", "done", "failed"] = "running"
+    started: float = field(default_factory=time.monotonic)
+    seconds: float = 0.0
+
+    @property
+    def kind(self) -> str:
+        return self.type.rpartition(":")[2]
+
+
+@dataclass
+class EngineRun:
+    ok: bool = False
+    is_interrupted: bool = False
+    steps: dict[str, EngineStep] = field(default_factory=dict)
+    """By URN. Components, providers and what stays the same are left out."""
+    errors: dict[str, str] = field(default_factory=dict)
+    """By the URN of the resource that failed."""
+    problems: list[str] = field(default_factory=list)
+    """Errors of the program or the engine."""
+    notes: list[str] = field(default_factory=list)
+    changes: dict[str, int] = field(default_factory=dict)
+    """The engine's own count of each op."""
+
+    def read(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            try:
+                event = json.loads(line)
+            except ValueError:
+                continue
+            match event:
+                case {"resourcePreEvent": {"metadata": step}}:
+                    self._begin(step)
+                case {"resOutputsEvent": {"metadata": step}}:
+                    self._end(step, "done")
+                case {"resOpFailedEvent": {"metadata": step}}:
+                    self._end(step, "failed")
+                case {"diagnosticEvent": diagnostic}:
+                    self._hear(diagnostic)
+                case {"summaryEvent": {"resourceChanges": dict(counts)}}:
+                    self.changes = {op: n for op, n in counts.items() if op not in _READING}
+
+    def interrupt(self) -> None:
+        self.notes.append(
+            "Stopping now. The next run will find what this one leaves."
+            if self.is_interrupted
+            else "Stopping once the steps under way have ended. Ctrl-C again stops now."
+        )
+        self.is_interrupted = True
+
+    def _begin(self, step: dict[str, Any]) -> None:
+        urn, is_custom = step["urn"], (step.get("new") or step.get("old") or {}).get("custom")
+        if is_custom and step["op"] not in _UNSHOWN and not step["type"].startswith("pulumi:"):
+            op = _REPLACING.get(step["op"], step["op"])
+            self.steps.setdefault(urn, EngineStep(op, step["type"], name_in(urn)))
+
+    def _end(self, step: dict[str, Any], state: Literal["done", "failed"]) -> None:
+        begun = self.steps.get(step["urn"])
+        is_halfway = state == "done" and step["op"] in ("delete-replaced", "replace")
+        if begun and begun.state != "failed" and not is_halfway:
+            begun.state, begun.seconds = state, time.monotonic() - begun.started
+
+    def _hear(self, diagnostic: dict[str, Any]) -> None:
+        text, urn = diagnostic["message"].strip(), diagnostic.get("urn", "")
+        if not text or diagnostic.get("ephemeral") or _NOISE.match(text):
+            return
+        if diagnostic["severity"] != "error":
+            self.notes += [] if diagnostic["severity"] == "debug" else [text]
+        elif urn and f"{STACK}::" not in urn:
+            self.errors.setdefault(urn, _one_line(text))
+        else:
+            self.problems.append(text)
+
+
+def name_in(urn: str) -> str:
+    return urn.split("::", 3)[3]
+
+
+def _one_line(text: str) -> str:
+    return " ".join(re.sub(r"\d+ errors? occurred:\s+\*", "", text).split())

@@ -1,0 +1,85 @@
+"""A stack's state, as `pulumi stack export` gives it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pulumi_slicefleet.changes.applied import Applied
+from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.resources import CLUSTER, NETWORK, POOL, STACK
+from pulumi_slicefleet.spec.names import FLEET_LABEL
+from pulumi_slicefleet.spec.site import Site
+
+_IN_A_FLEET = "slicefleet:index:Cluster$"
+
+Record = dict[str, Any]
+"""One resource: its `urn`, `id`, `type`, `inputs`, `outputs` and so on."""
+
+
+@dataclass(frozen=True)
+class StackState:
+    export: dict[str, Any]
+
+    @property
+    def resources(self) -> list[Record]:
+        return value_at(self.export, "deployment.resources") or []
+
+    @property
+    def pending(self) -> list[tuple[str, Record]]:
+        """What a killed run was doing (`creating`, `updating`, ...), and to which resource."""
+        operations = value_at(self.export, "deployment.pending_operations") or []
+        return [(each["type"], each["resource"]) for each in operations]
+
+    @property
+    def urns(self) -> set[str]:
+        """Of what exists: not of what a replacement has deleted and has yet to make again."""
+        return {each["urn"] for each in self.resources if not each.get("pendingReplacement")}
+
+    def of_type(self, resource_type: str) -> list[Record]:
+        return [record for record in self.resources if record["type"] == resource_type]
+
+    @property
+    def sites(self) -> list[Site]:
+        """Of the fleets' clusters that it holds, or that a killed run was making."""
+        records = [*self.resources, *(record for _, record in self.pending)]
+        return list(
+            {site.cluster_id: site for site in filter(None, map(site_of, records))}.values()
+        )
+
+    @property
+    def applied(self) -> Applied | None:
+        """The cluster's own record fills in for a run that ended before its outputs were saved."""
+        outputs = [stack.get("outputs") for stack in self.of_type(STACK)]
+        applied = Applied.from_outputs(outputs[0] if outputs else None)
+        for cluster in self.of_type(CLUSTER):
+            if site := site_of(cluster):
+                applied = applied or Applied(site, False, bool(self.of_type(NETWORK)))
+                if cluster["inputs"].get("deletionProtection"):
+                    applied = replace(applied, deletion_protection=True)
+        return applied
+
+    def pool_urns(self, site: Site) -> dict[str, str]:
+        """By the pool's name."""
+        prefix = site.pool_id("")
+        return {
+            record["id"].removeprefix(prefix): record["urn"]
+            for record in self.of_type(POOL)
+            if record.get("id", "").startswith(prefix)
+        }
+
+    def with_resources(self, resources: list[Record]) -> "StackState":
+        """The same stack with these resources, and nothing pending."""
+        # Older engines export null for a stack that has never run.
+        deployment = {**(self.export["deployment"] or {}), "resources": resources}
+        deployment.pop("pending_operations", None)
+        return StackState({**self.export, "deployment": deployment})
+
+
+def site_of(record: Record) -> Site | None:
+    """None unless it is a fleet's cluster."""
+    inputs = record.get("inputs", {})
+    # An adopted one has no label.
+    is_ours = FLEET_LABEL in inputs.get("resourceLabels", {}) or _IN_A_FLEET in record["urn"]
+    if record["type"] != CLUSTER or not is_ours:
+        return None
+    zone = inputs["nodeLocations"][0]
+    return Site.model_construct(name=inputs["name"], project=inputs["project"], zone=zone)

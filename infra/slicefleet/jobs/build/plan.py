@@ -1,0 +1,215 @@
+"""A request, settled against the stack: defaults filled in, and what cannot work refused."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from pulumi_slicefleet.errors import SlicefleetError, UsageError
+from pulumi_slicefleet.spec.addons import JobsSpec
+from pulumi_slicefleet.spec.base import InvalidValueError
+from pulumi_slicefleet.spec.fields import OBJECT_NAME_PATTERN, EnvName, Image, Name
+from pulumi_slicefleet.spec.fleet import FleetSpec
+from pulumi_slicefleet.spec.job_labels import pod_prefix
+from pulumi_slicefleet.spec.names import PLACEMENT_POLICY_LABEL, PRIORITIES
+from pulumi_slicefleet.spec.shapes import Shape, parse_shape
+from pulumi_slicefleet.stackfile.config import SECRET
+from pulumi_slicefleet.wording import counted, listed, quoted, suggestion
+from slicefleet.jobs.build.command_line import shell_line
+from slicefleet.jobs.request import JobRequest, SecretKey
+
+MAX_TEXT_BYTES = 120_000
+"""Of the command and the environment together. Linux starts no program with a longer argument."""
+
+_LONGEST_POD_NAME = 63
+_POD_SUFFIX = 5
+_LARGEST_INT32 = 2**31 - 1
+_USUAL_RESTART_CODES = frozenset({42, *range(127, 256)})
+"""As in xpk: 42 is a trainer's way to ask for a restart, and from 128 up a signal ended it."""
+
+
+@dataclass(frozen=True)
+class JobPlan:
+    request: JobRequest
+    fleet: FleetSpec
+    shape: Shape
+    node_selector: Mapping[str, str]
+    image: str
+    line: str
+    scheduler: str | None
+    env: Mapping[str, str | SecretKey]
+    max_restarts: int
+    restart_codes: list[int]
+
+    @property
+    def name(self) -> str:
+        return self.request.name
+
+    @property
+    def vms(self) -> int:
+        return self.request.slices * self.shape.vms
+
+
+def plan_job(fleet: FleetSpec, request: JobRequest) -> JobPlan:
+    check_name(request.name)
+    shape = _shape(fleet, request.type)
+    pools = [pool for pool in fleet.pools() if pool.shape == shape]
+    _check_numbers(request)
+    _check_size(request.slices, len(pools), shape)
+    _check_name_fits(request, shape)
+    if request.priority not in PRIORITIES:
+        raise UsageError(
+            f"{quoted(request.priority)} is not a priority.",
+            suggestion(request.priority, list(PRIORITIES)),
+        )
+    image = fleet.jobs.image if request.image is None else _valid(Image, request.image)
+    if image is None:
+        raise UsageError("The job has no image.", "Give --image, or set `jobs.image` in the stack.")
+    scheduler = _valid(JobsSpec, {"scheduler": request.scheduler}).scheduler
+    line, env = shell_line(request.command), _env(fleet.jobs.env, request.env)
+    _check_text(line, env)
+
+    # A selector names one value. Over several policies the shape alone finds every slice.
+    policies = {pool.settings.workload_policy for pool in pools}
+    policy = policies.pop() if len(policies) == 1 else None
+    restarts = request.max_restarts
+    return JobPlan(
+        request=request,
+        fleet=fleet,
+        shape=shape,
+        node_selector=shape.node_labels | ({PLACEMENT_POLICY_LABEL: policy} if policy else {}),
+        image=image,
+        line=line,
+        scheduler=scheduler or fleet.jobs.scheduler,
+        env=env,
+        max_restarts=fleet.jobs.max_restarts if restarts is None else restarts,
+        restart_codes=sorted(_USUAL_RESTART_CODES.union(request.restart_on_exit_codes)),
+    )
+
+
+def check_name(name: str) -> None:
+    """A name that passes is safe in a URL, a selector and a log query."""
+    if _valid(Name, name) != name or len(name) > _LONGEST_POD_NAME:
+        raise SlicefleetError(
+            f"{quoted(name)} is not a job's name.", "Use a shorter one, with no space in it."
+        )
+
+
+_adapter = cache(TypeAdapter[Any])
+
+
+def _valid(kind: Any, value: object) -> Any:
+    """`value`, by the rule that the stack file has for the same thing."""
+    try:
+        return _adapter(kind).validate_python(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first.get("ctx", {}).get("error")
+        if isinstance(cause, InvalidValueError):
+            raise SlicefleetError(cause.message, cause.fix) from None
+        raise SlicefleetError(f"{quoted(value)}: {first['msg']}.") from None
+
+
+def _shape(fleet: FleetSpec, wanted: str | None) -> Shape:
+    types = [shape.name for shape in fleet.shapes]
+    if not types:
+        raise SlicefleetError("The fleet has no slices.", "Add a group under `slices`.")
+    if wanted is None:
+        if len(types) > 1:
+            raise UsageError(f"The fleet has {listed(types, 20)}.", "Choose one with --type.")
+        return fleet.shapes[0]
+    try:
+        shape = parse_shape(wanted)
+    except InvalidValueError as error:
+        raise SlicefleetError(error.message, suggestion(wanted, types)) from None
+    if shape not in fleet.shapes:
+        raise SlicefleetError(
+            f"The fleet has no {shape.name} slices.", f"It has {listed(types, 20)}."
+        )
+    return shape
+
+
+def _check_numbers(request: JobRequest) -> None:
+    for flag, value, least, most in (
+        ("--slices", request.slices, 1, _LARGEST_INT32),
+        ("--max-restarts", request.max_restarts, 0, _LARGEST_INT32),
+        ("--ttl, in seconds,", request.ttl_seconds, 0, _LARGEST_INT32),
+        ("--grace-period, in seconds,", request.grace_period_seconds, 0, _LARGEST_INT32),
+        ("--report-interval, in seconds,", request.report_interval_seconds, 5, 86_400),
+        *(("An exit code to restart on", code, 1, 255) for code in request.restart_on_exit_codes),
+    ):
+        if value is not None and not least <= value <= most:
+            raise UsageError(
+                f"{flag} cannot be {quoted(value)}.", f"Give a number from {least} to {most:,}."
+            )
+
+
+def _check_size(wanted: int, present: int, shape: Shape) -> None:
+    if wanted > present:
+        raise SlicefleetError(
+            f"The job needs {counted(wanted, 'slice')} of {shape.name}, "
+            f"and the fleet has {present:,}.",
+            f"Ask for {present:,} or fewer, or raise `count` in the stack."
+            if present
+            else "The fleet is parked: raise `count` in the stack.",
+        )
+
+
+def _check_name_fits(request: JobRequest, shape: Shape) -> None:
+    added = len(pod_prefix("", request.slices - 1, shape.vms - 1)) + _POD_SUFFIX
+    if len(request.name) > (room := _LONGEST_POD_NAME - added):
+        raise SlicefleetError(
+            f"The name is {len(request.name)} characters long, too long for its pods' names.",
+            f"Use at most {room} for a job of this size.",
+        )
+    if request.name == "kubernetes":
+        raise SlicefleetError(
+            "A job's workers meet through a Service of its name, and `kubernetes` is taken.",
+            "Use another name.",
+        )
+
+
+def _env(
+    defaults: Mapping[str, str], given: Mapping[str, str | SecretKey]
+) -> dict[str, str | SecretKey]:
+    for name, value in defaults.items():
+        if value == SECRET and name not in given:
+            raise SlicefleetError(
+                f"`jobs.env.{name}` is encrypted in the stack file, and jobs cannot read it.",
+                f"Keep it in a Kubernetes Secret, and give --secret {name}=SECRET:KEY.",
+            )
+    for value_or_key in given.values():
+        if isinstance(value_or_key, SecretKey):
+            _check_secret(value_or_key)
+    return {**defaults, **{_valid(EnvName, name): value for name, value in given.items()}}
+
+
+def _check_secret(reference: SecretKey) -> None:
+    if not (
+        re.fullmatch(OBJECT_NAME_PATTERN, reference.secret)
+        and re.fullmatch(r"[-.\w]{1,253}", reference.key, re.ASCII)
+    ):
+        # Not shown back: someone may have given the secret itself.
+        raise UsageError(
+            "--secret takes the name of a Kubernetes Secret and a key in it, not a value.",
+            "Write it like HF_TOKEN=my-secret:token.",
+        )
+
+
+def _check_text(line: str, env: Mapping[str, str | SecretKey]) -> None:
+    if not line.strip():
+        raise UsageError("The job has no command.", "Put it last, after `--`.")
+    texts = {f"The value of {name}": text for name, text in env.items() if isinstance(text, str)}
+    texts["The command"] = line
+    for what, text in texts.items():
+        if re.search(r"[\0\ud800-\udfff]", text):
+            raise SlicefleetError(f"{what} holds bytes that are not text.", "Write it in UTF-8.")
+    size = sum(len(text.encode()) for text in (*env, *texts.values()))
+    if size > MAX_TEXT_BYTES:
+        raise SlicefleetError(
+            f"The command and environment are {size:,} bytes; the limit is {MAX_TEXT_BYTES:,}.",
+            "Put long text in a file, and send it with --code.",
+        )

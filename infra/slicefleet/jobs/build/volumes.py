@@ -1,0 +1,133 @@
+"""What `--mount`, `--code` and `--report` add to a pod."""
+
+import hashlib
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import PurePosixPath
+
+from pulumi_slicefleet.errors import SlicefleetError, UsageError
+from pulumi_slicefleet.spec import job_labels
+from pulumi_slicefleet.spec.fleet import FleetSpec
+from pulumi_slicefleet.spec.names import JOB_NAMESPACE
+from pulumi_slicefleet.spec.storage import Bucket
+from pulumi_slicefleet.wording import quoted, suggestion
+from slicefleet.jobs.build.manifest import Object, Volume
+from slicefleet.jobs.build.plan import JobPlan
+from slicefleet.jobs.request import Mount
+
+CODE_FOLDER = "slicefleet-code"
+"""In the code bucket."""
+
+_OURS = PurePosixPath("/slicefleet")
+_REPORTER_FILE = "slicefleet_reporter.py"
+_FUSE_ANNOTATIONS = {
+    "gke-gcsfuse/volumes": "true",
+    # No limits on the sidecar: a TPU VM runs nothing else, and a checkpoint is large.
+    **{f"gke-gcsfuse/{each}-limit": "0" for each in ("cpu", "memory", "ephemeral-storage")},
+}
+
+
+def bucket_of(fleet: FleetSpec, key: str, flag: str = "--mount") -> Bucket:
+    """Jobs have rights on the stack's buckets alone, so no other can be named."""
+    buckets = fleet.buckets()
+    if not buckets:
+        raise SlicefleetError(
+            f"{flag} needs a bucket, and the stack has none.",
+            "Add `slicefleet:storage: {}` to it, and run `slicefleet up`.",
+        )
+    known = {bucket.name: bucket for bucket in buckets.values()} | buckets
+    if key not in known:
+        raise SlicefleetError(
+            f"{flag}: the stack has no bucket {quoted(key)}.",
+            f"{suggestion(key, list(buckets))} Others go under `storage.buckets`.",
+        )
+    return known[key]
+
+
+def code_bucket(fleet: FleetSpec) -> Bucket:
+    bucket = bucket_of(fleet, fleet.storage.code_bucket if fleet.storage else "", "--code")
+    if bucket.read_only:
+        raise SlicefleetError(
+            f"--code uploads to {bucket.name}, which is read-only.",
+            "Name another in `storage.codeBucket`.",
+        )
+    return bucket
+
+
+def mounted_buckets(plan: JobPlan) -> list[Volume]:
+    volumes: dict[str, Volume] = {}
+    for index, mount in enumerate(plan.request.mounts):
+        bucket, path = bucket_of(plan.fleet, mount.bucket), _mount_path(mount)
+        if path in volumes:
+            raise UsageError(f"Two buckets are mounted at {path}.", "Give each a path of its own.")
+        volumes[path] = _fuse(f"bucket-{index}", path, bucket, mount.read_only or bucket.read_only)
+    return list(volumes.values())
+
+
+def code_volume(bucket: Bucket, archive: str) -> Volume:
+    """Read through a mount, so that the image needs no client of Cloud Storage."""
+    volume = _fuse("code", str(_OURS / "code"), bucket, True, f"only-dir={CODE_FOLDER}")
+    return replace(volume, env=_variables(CODE=f"{volume.path}/{archive}"))
+
+
+def reporter_config_map() -> Object:
+    """Named for its text, so that jobs share one and an upgrade changes no running job's."""
+    source = files("slicefleet").joinpath("reporter.py").read_text("utf-8")
+    name = f"slicefleet-reporter-{hashlib.sha256(source.encode()).hexdigest()[:12]}"
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": name, "namespace": JOB_NAMESPACE},
+        "immutable": True,
+        "data": {_REPORTER_FILE: source},
+    }
+
+
+def reporter_volume(plan: JobPlan) -> Volume:
+    site, folder = plan.fleet.site, _OURS / "reporter"
+    env = _variables(
+        REPORTER=folder / _REPORTER_FILE,
+        REPORT=1,
+        REPORT_INTERVAL=plan.request.report_interval_seconds,
+        PROJECT=site.project,
+        LOCATION=site.region,
+        CLUSTER=site.name,
+        JOB=plan.name,
+    )
+    for name, label in (("SLICE", job_labels.SLICE_LABEL), ("WORKER", job_labels.WORKER_LABEL)):
+        field = {"fieldPath": f"metadata.labels['{label}']"}
+        env.append({"name": f"SLICEFLEET_{name}", "valueFrom": {"fieldRef": field}})
+    source = {"configMap": {"name": reporter_config_map()["metadata"]["name"]}}
+    return Volume("reporter", str(folder), source, read_only=True, env=env)
+
+
+def _variables(**values: object) -> list[Object]:
+    return [
+        {"name": f"SLICEFLEET_{name}", "value": str(value)}
+        for name, value in values.items()
+        if value is not None
+    ]
+
+
+def _mount_path(mount: Mount) -> str:
+    path = PurePosixPath(mount.path or f"/mnt/{mount.bucket}")
+    if path.root != "/" or ".." in path.parts or ":" in str(path) or not str(path).isprintable():
+        raise UsageError(
+            f"--mount: {quoted(mount.path)} is not an absolute path.",
+            "Write BUCKET, BUCKET:/PATH or BUCKET:/PATH:ro.",
+        )
+    if path.parts[1:2] in ((), ("dev",), ("proc",), ("sys",), (_OURS.name,)):
+        raise UsageError(f"--mount: the container needs {path} itself.", "Use a path like /data.")
+    return str(path)
+
+
+def _fuse(name: str, path: str, bucket: Bucket, read_only: bool, *options: str) -> Volume:
+    attributes = {
+        "bucketName": bucket.name,
+        "mountOptions": ",".join(["implicit-dirs", *options]),
+        # On the host's network a pod otherwise acts as its node.
+        "hostNetworkPodKSA": "true",
+    }
+    driver = {"driver": "gcsfuse.csi.storage.gke.io", "readOnly": read_only}
+    source = {"csi": driver | {"volumeAttributes": attributes}}
+    return Volume(name, path, source, read_only, annotations=_FUSE_ANNOTATIONS)

@@ -1,0 +1,1 @@
+"""A submitted job's state and logs."""

@@ -1,0 +1,173 @@
+"""One worker's log: from its pod while there is one, and from Cloud Logging afterwards."""
+
+import re
+from collections.abc import Generator, Iterator
+
+from pulumi_slicefleet.clients.kubernetes import KubernetesError
+from pulumi_slicefleet.errors import SlicefleetError
+from slicefleet.jobs import kube
+from slicefleet.jobs.build.manifest import Object
+from slicefleet.jobs.errors import NoLogError, NoSuchJobError
+from slicefleet.jobs.read.cloud_logging import LogLine, StoredLogs
+from slicefleet.jobs.read.cluster import JobCluster, container_state
+from slicefleet.jobs.read.watching import Narrator, Patience
+from slicefleet.jobs.state import State, main_container, workers
+
+_STAMPED = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)) ?(.*)", re.S)
+_SILENCE_SECONDS = 300
+"""A quiet trainer and a dead connection look alike, so connect again after this long."""
+
+_Lines = Generator[LogLine, None, bool]
+
+
+class PodLog:
+    """Read it again after a break, and it goes on with no line lost or repeated."""
+
+    def __init__(self, cluster: JobCluster, jobset: Object, pod: Object, tail: int | None) -> None:
+        self.uid: str = pod["metadata"]["uid"]
+        self._kube = cluster.kube
+        self._name = pod["metadata"]["name"]
+        self._container = main_container(jobset)["name"]
+        self._tail = tail
+        self._last_time = ""
+        self._lines_at_last_time = 0
+
+    def read(self, *, follow: bool) -> Iterator[LogLine]:
+        query = {"container": self._container, "timestamps": "true"}
+        if follow:
+            query["follow"] = "true"
+        if self._last_time:
+            query["sinceTime"] = self._last_time  # The kubelet rounds it down to a second.
+        elif self._tail is not None:
+            query["tailLines"] = str(self._tail)
+        catching_up, repeats = self._last_time, self._lines_at_last_time
+        path, doing = f"{kube.PODS}/{self._name}/log", f"read the log of {self._name}"
+        for raw in self._kube.lines(path, doing, query, _SILENCE_SECONDS):
+            found = _STAMPED.fullmatch(raw)
+            line = LogLine(*found.groups()) if found else LogLine(self._last_time, raw)
+            if catching_up:
+                # The kubelet's times have a fixed width, so they sort as text.
+                repeats -= line.time == catching_up
+                if line.time < catching_up or (line.time == catching_up and repeats >= 0):
+                    continue
+                catching_up = ""
+            same = line.time == self._last_time
+            self._lines_at_last_time = self._lines_at_last_time + 1 if same else 1
+            self._last_time = line.time
+            yield line
+
+
+def worker_log(
+    cluster: JobCluster, name: str, slice_index: int, worker: int, *, tail: int | None, follow: bool
+) -> Iterator[LogLine]:
+    jobset = cluster.find(name)
+    if jobset:
+        _check_place(jobset, slice_index, worker)
+        if follow and (yield from _follow(cluster, jobset, slice_index, worker, tail)):
+            return
+        pod = cluster.worker_pod(jobset, slice_index, worker)
+        if pod and _has_started(jobset, pod) and (yield from _whole(cluster, jobset, pod, tail)):
+            return
+        job = cluster.describe(jobset)
+        if job.state in (State.QUEUED, State.STARTING) and not job.restarts:
+            message = f"The job {name} is {job.state}, and this worker has no log yet."
+            raise NoLogError(f"{message} {job.reason}".strip(), "Give --follow to wait for it.")
+    stored = StoredLogs(cluster, name, jobset).of_worker(slice_index, worker, tail)
+    if not (yield from _stored(cluster, stored)) and tail != 0:
+        if jobset is None:
+            raise NoSuchJobError(name)
+        raise NoLogError(
+            f"Slice {slice_index}, worker {worker} of {name} has no pod that has started, and no "
+            "lines in Cloud Logging.",
+            "It may never have run. Lines can take a minute to arrive.",
+        )
+
+
+def failed_log(cluster: JobCluster, name: str, tail: int | None) -> Iterator[LogLine]:
+    jobset = cluster.find(name)
+    stored = StoredLogs(cluster, name, jobset)
+    if jobset and (failure := cluster.first_failure(jobset)):
+        cluster.notify(str(failure))
+        if (yield from _whole(cluster, jobset, failure.pod, tail)):
+            return
+        pod = failure.pod["metadata"]["name"]
+    elif pod := stored.first_failed_pod():
+        cluster.notify(f"The first to fail was {pod}.")
+    elif jobset is None:
+        raise NoSuchJobError(name)
+    else:
+        raise NoLogError(
+            f"Neither the cluster nor Cloud Logging shows a failed worker of {name}.",
+            "Leave --failed out to read the first worker's log.",
+        )
+    yield from _stored(cluster, stored.of_pod(pod, tail))
+
+
+def _check_place(jobset: Object, slice_index: int, worker: int) -> None:
+    part = jobset["spec"]["replicatedJobs"][0]
+    for noun, index, count in (
+        ("slice", slice_index, part.get("replicas", 1)),
+        ("worker", worker, workers(part)),
+    ):
+        if not 0 <= index < count:
+            raise SlicefleetError(
+                f"The job has no {noun} {index}.", f"Give --{noun} from 0 to {count - 1}."
+            )
+
+
+def _has_started(jobset: Object, pod: Object) -> bool:
+    state = container_state(pod, main_container(jobset)["name"])
+    return "running" in state or "terminated" in state
+
+
+def _whole(cluster: JobCluster, jobset: Object, pod: Object, tail: int | None) -> _Lines:
+    """False if the pod has just gone, or its node has."""
+    try:
+        yield from PodLog(cluster, jobset, pod, tail).read(follow=False)
+    except KubernetesError as error:
+        if error.code in (400, 404) or error.code >= 500:
+            return False
+        raise
+    return True
+
+
+def _stored(cluster: JobCluster, lines: Iterator[LogLine]) -> _Lines:
+    if (first := next(lines, None)) is None:
+        return False
+    cluster.notify("The pod has gone, so this is from Cloud Logging.")
+    yield first
+    yield from lines
+    return True
+
+
+def _follow(
+    cluster: JobCluster, first: Object, slice_index: int, worker: int, tail: int | None
+) -> _Lines:
+    """Through restarts and preemptions, to the job's end. False if there never was a pod."""
+    patience, narrator = Patience(cluster.notify), Narrator(cluster.notify)
+    log: PodLog | None = None
+    finished = ""
+    while True:
+        with patience.attempt():
+            jobset = cluster.find(first["metadata"]["name"])
+            if jobset is None or jobset["metadata"]["uid"] != first["metadata"]["uid"]:
+                return log is not None
+            job = cluster.describe(jobset)
+            pod = cluster.worker_pod(jobset, slice_index, worker)
+            if pod and _has_started(jobset, pod) and pod["metadata"]["uid"] != finished:
+                if log is None or log.uid != pod["metadata"]["uid"]:
+                    log = PodLog(cluster, jobset, pod, None if log else tail)
+                is_last = pod["status"]["phase"] in ("Succeeded", "Failed")
+                try:
+                    for line in log.read(follow=not is_last):
+                        patience.reset()
+                        yield line
+                except KubernetesError as error:
+                    if error.code not in (400, 404) and not (is_last and error.code >= 500):
+                        raise
+                finished = log.uid if is_last else ""
+            elif job.state.has_ended:
+                return log is not None
+            else:
+                narrator.see(job)
+            patience.pause()

@@ -1,0 +1,1 @@
+"""From steps and hardware to speed and cost."""

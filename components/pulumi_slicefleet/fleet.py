@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import pulumi
 
+from pulumi_slicefleet import _sdk
 from pulumi_slicefleet.addons.access import Access, JobIdentity
 from pulumi_slicefleet.addons.coredns import CoreDns
 from pulumi_slicefleet.addons.image_cache import ImageCache
@@ -23,7 +24,7 @@ from pulumi_slicefleet.cloud.slice_supply import SliceSupply
 from pulumi_slicefleet.cloud.storage import Storage
 from pulumi_slicefleet.cloud.workload_policy import make_workload_policies
 from pulumi_slicefleet.observe.model import FleetReader
-from pulumi_slicefleet.sizing.system_pool import system_nodes
+from pulumi_slicefleet.sizing.system_pool import system_pool
 from pulumi_slicefleet.sizing.totals import large_scale_request, totals_of
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.links import fleet_links
@@ -60,15 +61,15 @@ class Fleet(pulumi.ComponentResource):
             child = pulumi.ResourceOptions(parent=self, depends_on=self.project.apis)
 
         self.network = Network(site.name, spec.network, site=site, opts=child)
-        adopted, as_found = spec.adopted, adopted_slices(spec, reader)
-        self.cluster = cluster = (AdoptedCluster if adopted else Cluster)(
+        plan, system, as_found = spec.cluster_plan, system_pool(spec), adopted_slices(spec, reader)
+        self.cluster = cluster = (AdoptedCluster if plan.is_adopted else Cluster)(
             site.name,
             spec.cluster,
             network=self.network,
-            system_nodes=system_nodes(spec),
+            system_nodes=system.nodes if system else None,
             multi_networking=any(pool.settings.accelerator_network for pool in spec.pools()),
             security_group=spec.project.security_group if spec.project else None,
-            workload_identity=adopted is None or adopted.workload_identity,
+            workload_identity=plan.has_workload_identity,
             opts=child,
         )
         self.workload_policies = make_workload_policies(site, list(spec.slices.values()), child)
@@ -101,14 +102,14 @@ class Fleet(pulumi.ComponentResource):
             supply=supply,
             jobset=self.jobset,
             secret_values="kueue" in secrets,
-            adopted=adopted,
+            adopted=spec.adopted,
             opts=child,
         )
         self.xpk_config = XpkConfig(
             site.name,
             cluster=cluster,
             supply=supply,
-            found=adopted.objects if adopted else (),
+            found=plan.found_objects,
             opts=child,
         )
         self.image_cache = (
@@ -118,25 +119,12 @@ class Fleet(pulumi.ComponentResource):
         )
         self._make_optional_parts(reader, child)
 
-        parts = [
-            self.project,
-            self.network,
-            cluster,
-            *self.workload_policies.values(),
-            self.dns,
-            self.jobset,
-            self.kueue,
-            self.xpk_config,
-            self.image_cache,
-            self.access,
-            self.job_identity,
-            self.storage,
-            self.monitoring,
-        ]
+        # Not a whole group, which stands for its failed pools too: the guard would be skipped.
+        parts = [each for each in _sdk.children_of(self) if not isinstance(each, SliceGroup)]
         self.deletion_guard = DeletionGuard(
             name,
             protect=spec.cluster.deletion_protection,
-            guarded=supply.pools.apply(lambda pools: [*filter(None, parts), *pools]),
+            guarded=supply.pools.apply(lambda pools: [*parts, *pools]),
             parent=self,
         )
         self.register_outputs({})

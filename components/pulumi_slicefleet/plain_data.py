@@ -3,6 +3,8 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
+Json = dict[str, Any]
+
 _Item = TypeVar("_Item")
 _Trait = TypeVar("_Trait", bound=Hashable)
 
@@ -12,6 +14,15 @@ def value_at(inputs: Any, path: str) -> Any:
     for name in path.split("."):
         inputs = inputs.get(name) if isinstance(inputs, Mapping) else None
     return inputs
+
+
+def put_at(holder: Json, path: str, value: object) -> None:
+    """Set a dotted path, making the mappings on the way to it. None sets nothing."""
+    if value is not None:
+        *parents, name = path.split(".")
+        for parent in parents:
+            holder = holder.setdefault(parent, {})
+        holder[name] = value
 
 
 def merge(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:

@@ -65,7 +65,7 @@ VERDICTS = {
 }
 ROWS = [
     pytest.param(kind, rule, id=f"{kind.rpartition(':')[2]}-{rule.path}")
-    for kind in [*resources.RULES, CONFIG_MAP]
+    for kind in [*resources.KINDS, CONFIG_MAP]
     for rule in resources.rules_for(kind)
 ]
 
@@ -108,7 +108,7 @@ def test_a_wider_node_range_updates_in_place(providers):
     assert providers.verdict(subnet, with_value(subnet["inputs"], rule.path, wider)) == "update"
 
 
-@pytest.mark.parametrize("kind", [*resources.RULES, CONFIG_MAP])
+@pytest.mark.parametrize("kind", [*resources.KINDS, CONFIG_MAP])
 def test_unchanged_inputs_are_no_change(providers, kind):
     resource = subject(providers, kind)
 

@@ -16,6 +16,7 @@ from pulumi_slicefleet.sizing.controllers import controller_size
 from pulumi_slicefleet.spec import names
 from pulumi_slicefleet.spec.addons import KueueSpec
 from pulumi_slicefleet.spec.adopted import AdoptedSpec, flavor_of
+from pulumi_slicefleet.spec.cluster_plan import cluster_plan
 from pulumi_slicefleet.spec.job_labels import KUEUE_API
 from pulumi_slicefleet.spec.shapes import Shape
 
@@ -56,7 +57,7 @@ class Kueue(pulumi.ComponentResource):
                 opts=in_cluster(cluster, self, [*cpu_nodes(cluster), *filter(None, [jobset])]),
             )
         controller = [self.release] if self.release else []
-        found = {*adopted.objects, *adopted.flavors.values()} if adopted else set()
+        found = cluster_plan(cluster.site, adopted).found_objects
 
         self.flavors = {
             shape.flavor: self._object("ResourceFlavor", shape.flavor, _flavor(shape), controller)

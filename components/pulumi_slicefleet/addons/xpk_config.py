@@ -9,8 +9,8 @@ import pulumi_kubernetes as k8s
 from pulumi_slicefleet.addons.options import FORCE, in_cluster, patching
 from pulumi_slicefleet.cloud.cluster import AnyCluster
 from pulumi_slicefleet.cloud.slice_supply import SliceSupply
+from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.names import JOB_NAMESPACE
-from pulumi_slicefleet.spec.pools import Pool
 from pulumi_slicefleet.spec.shapes import Shape
 
 _CAPACITY_TYPES = {

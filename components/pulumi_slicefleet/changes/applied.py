@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pulumi_slicefleet.spec.adopted import AdoptedSpec
+from pulumi_slicefleet.spec.cluster_plan import ClusterPlan, cluster_plan
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.site import Site
 
@@ -34,6 +35,10 @@ class Applied:
         site = Site(name=record["name"], project=record["project"], zone=record["zone"])
         adopted = AdoptedSpec(**record["adopted"]) if "adopted" in record else None
         return cls(site, record["deletionProtection"], record["ownsNetwork"], adopted)
+
+    @property
+    def cluster_plan(self) -> ClusterPlan:
+        return cluster_plan(self.site, self.adopted)
 
     def as_output(self) -> dict[str, object]:
         adopted = self.adopted and self.adopted.model_dump(

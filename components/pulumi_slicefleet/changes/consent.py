@@ -6,9 +6,9 @@ from typing import Self
 
 from pulumi_slicefleet.changes.losses import Loss
 from pulumi_slicefleet.observe.model import LivePool
+from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.names import WHOLE_CLUSTER
-from pulumi_slicefleet.spec.pools import Pool
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from pulumi_slicefleet.changes import refusals
+from pulumi_slicefleet.changes.adopted import require_the_record
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.losses import Loss, losses
@@ -21,7 +22,7 @@ def guard(
     site = applied.site if applied else spec.site
     reader = claiming(reader, spec.adopted)
     live = reader.cluster(site)
-    _require_the_record(spec, applied, live)
+    require_the_record(spec, applied, live)
     target = live if site.cluster_id == spec.site.cluster_id else reader.cluster(spec.site)
     if target and target.fleet != spec.name:
         raise refusals.foreign_cluster(spec.site)
@@ -75,22 +76,6 @@ def guard_destroy(
         if (pool.group or pool.shape) and not consent.covers(name, pool.group)
     }
     _require_idle(leaving, reader, site)
-
-
-def _require_the_record(spec: FleetSpec, applied: Applied | None, live: LiveCluster | None) -> None:
-    """The engine would replace or delete, unguarded, what the state has and the record has lost."""
-    if live and live.is_adopted and applied is None:
-        raise refusals.not_imported(spec.site)
-    if applied is None or applied.adopted is None:
-        return
-    if live is None:
-        if spec.adopted:
-            raise refusals.adopted_is_gone(applied.site)
-        return
-    pools = applied.adopted.pools(applied.site).keys() & live.pools.keys()
-    dropped = {name for name in pools if live.pools[name].fleet is None}
-    if dropped or live.fleet is None:
-        raise refusals.record_dropped(dropped, applied.site)
 
 
 def _never_came_up(loss: Loss) -> bool:

@@ -1,37 +1,19 @@
 """What applying a spec to a live fleet would destroy."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.effects import Effect
-from pulumi_slicefleet.findings import spell_key
 from pulumi_slicefleet.observe.model import ClusterSettings, LiveCluster, LivePool
-from pulumi_slicefleet.resources import CLUSTER, POOL, SUBNET, rule_at
+from pulumi_slicefleet.pools.differences import Difference, differences, worst_first
+from pulumi_slicefleet.pools.model import Pool
+from pulumi_slicefleet.resources import CLUSTER, SUBNET, rule_at
+from pulumi_slicefleet.spec.cluster_plan import ClusterPlan
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.pools import Pool, PoolSettings
 from pulumi_slicefleet.spec.site import pool_index
-from pulumi_slicefleet.wording import or_unset
 
-# Each setting: the input that carries it, and the field of the group's spec that sets it.
-_POOL_INPUTS = {
-    "machine_type": ("nodeConfig.metadata", "type"),
-    "topology": ("placementPolicy", "type"),
-    "workload_policy": ("placementPolicy", "type"),
-    "zone": ("nodeConfig.metadata", "zone"),
-    "capacity": ("nodeConfig.spot", "capacity"),
-    "reservation": ("nodeConfig.reservationAffinity", "reservation"),
-    "version": ("version", "version"),
-    "max_pods_per_node": ("maxPodsPerNode", "max_pods_per_node"),
-    "disk_size_gb": ("nodeConfig.diskSizeGb", "disk_size_gb"),
-    "maintenance_interval": ("nodeConfig.metadata", "maintenance_interval"),
-    "accelerator_network": ("networkConfig.acceleratorNetworkProfile", "accelerator_network"),
-    "service_account": ("nodeConfig.serviceAccount", None),
-    "labels": ("nodeConfig.labels", "labels"),
-    "workload_identity": ("nodeConfig.workloadMetadataConfig", None),
-}
 _CLUSTER_INPUTS = {
     "network": (CLUSTER, "network"),
     "subnet": (CLUSTER, "subnetwork"),
@@ -43,19 +25,6 @@ _CLUSTER_INPUTS = {
 
 
 @dataclass(frozen=True)
-class Difference:
-    key: str
-    old: Any
-    new: Any
-    effect: Effect
-    path: str = ""
-    """For a slice, the input that carries it."""
-
-    def __str__(self) -> str:
-        return f"{self.key}: {or_unset(self.old)} -> {or_unset(self.new)}"
-
-
-@dataclass(frozen=True)
 class Loss:
     op: Literal["delete"] | Effect
     pool: LivePool | None
@@ -64,26 +33,6 @@ class Loss:
     why: str
     is_asked_for: bool = False
     """A lower `count` or a new `without` entry: consent in itself, if the slice is idle."""
-
-
-def differences(wanted: Pool, live: PoolSettings) -> list[Difference]:
-    """The worst first."""
-    found = []
-    for setting in fields(PoolSettings):
-        old, new = getattr(live, setting.name), getattr(wanted.settings, setting.name)
-        if old != new and not _is_left_alone(setting.name, old, new):
-            path, field = _POOL_INPUTS[setting.name]
-            rule = rule_at(POOL, path)
-            key = spell_key(wanted.key_of(field)) if field else rule.key
-            found.append(Difference(key, old, new, rule.effect_of(old, new), path))
-    return _worst_first(found)
-
-
-def _is_left_alone(setting: str, old: object, new: object) -> bool:
-    """What the program does not send stays as GKE has it."""
-    if setting == "workload_identity":
-        return old is None or not new
-    return setting == "version" and new is None
 
 
 def cluster_settings(spec: FleetSpec) -> ClusterSettings:
@@ -123,15 +72,15 @@ def losses(spec: FleetSpec, applied: Applied | None, live: LiveCluster) -> list[
         ]
     sizes = Counter(pool.group for pool in slices)
     each = (_slice_loss(spec, pool, wanted.get(pool.name), sizes[pool.group]) for pool in slices)
-    known = applied.adopted.pools(applied.site) if applied and applied.adopted else None
-    return [_minding_new_claims(loss, known) for loss in each if loss]
+    before = applied.cluster_plan if applied else ClusterPlan()
+    return [_minding_new_claims(loss, before) for loss in each if loss]
 
 
-def _minding_new_claims(loss: Loss, adopted_before: Collection[str] | None) -> Loss:
+def _minding_new_claims(loss: Loss, before: ClusterPlan) -> Loss:
     """`count` and `without` were no word on a pool that the stack had left alone."""
     if not (loss.is_asked_for and loss.pool and loss.pool.is_adopted):
         return loss
-    if adopted_before is None or loss.pool.name in adopted_before:
+    if not before.is_adopted or loss.pool.name in before.adopted_pools:
         return loss
     why = f"adopted.slices now takes it over, and {loss.why}"
     return replace(loss, why=why, is_asked_for=False)
@@ -195,10 +144,6 @@ def _cluster_differences(
         # Pulumi would delete the NAT and the firewall of the network that it no longer declares.
         found.append(Difference("network.existing", None, live.network, Effect.IMPOSSIBLE))
     found = [each for each in found if each.effect is not Effect.UPDATE]
-    if spec.adopted:  # which the program leaves as it was found, and never replaces
+    if spec.cluster_plan.is_adopted:
         return [replace(each, effect=Effect.IMPOSSIBLE) for each in found]
-    return _worst_first(found)
-
-
-def _worst_first(found: list[Difference]) -> list[Difference]:
-    return sorted(found, key=lambda each: -each.effect.severity)
+    return worst_first(found)

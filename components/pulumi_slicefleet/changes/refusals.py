@@ -44,7 +44,7 @@ def needs_consent(lost: Sequence[Loss], live: LiveCluster, is_protected: bool) -
             fix += f" {_LIFT_PROTECTION}" if is_protected else ""
     for (op, why), pools in alike.items():
         size = f"{counted(len(pools), 'slice')}, {counted(sum(each.vms for each in pools), 'VM')}"
-        lines.append(f"{_VERBS[op]} {size}: {_names({each.name for each in pools})} ({why})")
+        lines.append(f"{_VERBS[op]} {size}: {pool_names({each.name for each in pools})} ({why})")
     return ConsentNeededError(
         "Nothing was changed. Capacity that is let go may not come back, and this edit would:\n"
         + "\n".join(f"  - {line}" for line in lines)
@@ -57,7 +57,7 @@ def busy(
     leaving: set[str], jobs: Sequence[LiveJob], choose_from: LiveCluster | None
 ) -> SlicefleetError:
     held = [
-        f"the job {job.namespace}/{job.name} {verb} {_names(pools & leaving)}"
+        f"the job {job.namespace}/{job.name} {verb} {pool_names(pools & leaving)}"
         for job in jobs
         for verb, pools in (("is on", job.pools - job.awaited), ("may start on", job.awaited))
         if pools & leaving
@@ -84,12 +84,12 @@ def _idle_instead(leaving: set[str], busy_pools: set[str], live: LiveCluster) ->
         to_remove = len(members & leaving)
         if len(idle) < to_remove:
             advice += f"Group {group} has {counted(len(idle), 'idle slice')}"
-            advice += f": {_names(idle)}. " if idle else ". "
+            advice += f": {pool_names(idle)}. " if idle else ". "
             continue
         staying = {pool_index(name) for name in members - set(idle[-to_remove:])}
         without = sorted(set(range(max(staying))) - staying)
         advice += (
-            f"Remove the idle {_names(idle[-to_remove:])} instead, with `without: {without}` "
+            f"Remove the idle {pool_names(idle[-to_remove:])} instead, with `without: {without}` "
             f"and `count: {len(staying)}` in slices.{group}. "
         )
     return advice
@@ -97,8 +97,8 @@ def _idle_instead(leaving: set[str], busy_pools: set[str], live: LiveCluster) ->
 
 def cannot_ask(leaving: set[str], error: UnreachableError) -> SlicefleetError:
     return UnreachableError(
-        f"Nothing was changed: the cluster cannot be asked whether a job is on {_names(leaving)}. "
-        f"{error.message}",
+        f"Nothing was changed: the cluster cannot be asked whether a job is on "
+        f"{pool_names(leaving)}. {error.message}",
         f"{error.fix} To go on without asking, name the slices or their group in --allow-loss "
         f"({environment.ALLOW_LOSS} under plain Pulumi).".strip(),
     )
@@ -124,31 +124,9 @@ def foreign_cluster(site: Site) -> SlicefleetError:
     )
 
 
-def not_imported(site: Site) -> SlicefleetError:
-    return SlicefleetError(
-        f"Nothing was changed: the stack file has adopted {site.name}, and the state has not.",
-        "Check that `pulumi whoami -v` is the right backend, then run `slicefleet adopt` again.",
-    )
-
-
-def adopted_is_gone(site: Site) -> SlicefleetError:
-    return SlicefleetError(
-        f"The adopted cluster {site.cluster_id} does not exist, and cannot be made as it was.",
-        "Start a new stack with `slicefleet init`.",
-    )
-
-
-def record_dropped(pools: Collection[str], site: Site) -> SlicefleetError:
-    what = _names(pools) if pools else f"the cluster {site.name}"
-    return SlicefleetError(
-        f"Nothing was changed: this stack took over {what}, and `adopted` no longer says so.",
-        "Put that back. To remove a slice, lower `count` or list it in `without`.",
-    )
-
-
 def no_such_slice(name: str, slices: Sequence[str]) -> SlicefleetError:
     match = closest(name, slices)
-    known = f"Its slices are {_names(slices)}." if slices else "It has no slices."
+    known = f"Its slices are {pool_names(slices)}." if slices else "It has no slices."
     return SlicefleetError(
         f"The stack has no slice called {name}.", f"Did you mean `{match}`?" if match else known
     )
@@ -165,5 +143,5 @@ def _in_index_order(pool: str) -> tuple[str, int]:
     return pool.rpartition("-")[0], pool_index(pool)
 
 
-def _names(pools: Collection[str]) -> str:
+def pool_names(pools: Collection[str]) -> str:
     return listed(sorted(pools, key=_in_index_order))

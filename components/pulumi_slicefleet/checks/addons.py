@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from pulumi_slicefleet.checks.keys import SYSTEM_POOL, size_key
+from pulumi_slicefleet.checks.keys import size_key
 from pulumi_slicefleet.findings import Finding
+from pulumi_slicefleet.pools.from_specs import SYSTEM_POOL
+from pulumi_slicefleet.pools.model import slices_by_shape
 from pulumi_slicefleet.sizing.dns import KUBE_DNS_ENDPOINTS, KUBE_DNS_UNLIMITED_SINCE, dns_replicas
 from pulumi_slicefleet.sizing.machines import machine_size, room_for_pods
 from pulumi_slicefleet.sizing.system_pool import (
@@ -15,7 +17,6 @@ from pulumi_slicefleet.sizing.system_pool import (
 from pulumi_slicefleet.spec.addons import JobSetSpec, KueueSpec
 from pulumi_slicefleet.spec.fields import is_older
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.pools import slices_by_shape
 from pulumi_slicefleet.wording import counted
 
 _MOST_PODS_PER_SERVICE = 10_000
@@ -107,7 +108,7 @@ def charts(spec: FleetSpec) -> Iterator[Finding]:
         ("jobset", spec.jobset, JobSetSpec().version),
     ):
         if not chart.install:
-            if spec.adopted:
+            if spec.cluster_plan.is_adopted:
                 continue
             needs = (
                 "Kueue with the JobSet integration, and with cpu, memory and ephemeral-storage "

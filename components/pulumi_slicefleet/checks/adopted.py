@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from pulumi_slicefleet.checks.keys import NAME, SYSTEM_POOL, ZONE, size_key
+from pulumi_slicefleet.checks.keys import NAME, ZONE, size_key
 from pulumi_slicefleet.findings import Finding
+from pulumi_slicefleet.pools.from_specs import SYSTEM_POOL
 from pulumi_slicefleet.sizing.system_pool import total_nodes
 from pulumi_slicefleet.spec.fleet import FleetSpec
 
@@ -30,10 +31,8 @@ def same_cluster(spec: FleetSpec) -> Iterator[Finding]:
 
 
 def features(spec: FleetSpec) -> Iterator[Finding]:
-    if spec.adopted is None:
-        return
-    nodes = total_nodes(spec)
-    if not spec.adopted.dataplane_v2 and nodes > MOST_NODES_WITHOUT_DATAPLANE_V2:
+    cluster, nodes = spec.cluster_plan, total_nodes(spec)
+    if not cluster.has_dataplane_v2 and nodes > MOST_NODES_WITHOUT_DATAPLANE_V2:
         yield Finding(
             "warning",
             "no-dataplane-v2",
@@ -42,7 +41,7 @@ def features(spec: FleetSpec) -> Iterator[Finding]:
             f"{nodes:,}, and this cluster can never gain it.",
             "Agree this size with Google, or grow in a new stack.",
         )
-    if spec.job_service_account and not spec.adopted.workload_identity:
+    if spec.job_service_account and not cluster.has_workload_identity:
         yield Finding(
             "error",
             "no-workload-identity",

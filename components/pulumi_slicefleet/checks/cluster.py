@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from pulumi_slicefleet.checks.keys import SYSTEM_POOL, ZONE, size_key
+from pulumi_slicefleet.checks.keys import ZONE, size_key
 from pulumi_slicefleet.findings import Finding
+from pulumi_slicefleet.pools.from_specs import SYSTEM_POOL
 from pulumi_slicefleet.sizing.system_pool import total_nodes
 from pulumi_slicefleet.sizing.totals import SELF_SERVICE_NODES, large_scale_request
 from pulumi_slicefleet.spec.fleet import FleetSpec

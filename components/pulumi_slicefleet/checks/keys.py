@@ -1,12 +1,11 @@
 """Stack keys that several rules point at."""
 
 from pulumi_slicefleet.findings import Key
+from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.pools import Pool
 
 ZONE: Key = ("gcp:zone",)
 NAME: Key = ("name",)
-SYSTEM_POOL: Key = ("cluster", "systemPool")
 
 
 def size_key(spec: FleetSpec) -> Key:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pulumi_slicefleet.checks.keys import NAME
 from pulumi_slicefleet.findings import Finding, Key
+from pulumi_slicefleet.sizing.system_pool import cpu_pools
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.names import WHOLE_CLUSTER
 from pulumi_slicefleet.wording import counted, quoted
@@ -27,8 +28,9 @@ def _too_long(key: Key, what: str, name: str, limit: int, shorten: str) -> Findi
 
 def pool_names(spec: FleetSpec) -> Iterator[Finding]:
     site = spec.site
-    if not spec.adopted and len(site.system_pool_name) > LONGEST_POOL_NAME:
-        yield _too_long(NAME, "pool name", site.system_pool_name, LONGEST_POOL_NAME, "`name`")
+    for pool in cpu_pools(spec):
+        if len(pool.name) > LONGEST_POOL_NAME:
+            yield _too_long(NAME, "pool name", pool.name, LONGEST_POOL_NAME, "`name`")
     for name, group in sorted(spec.slices.items()):
         if name == WHOLE_CLUSTER:
             message = f"`--allow-loss {name}` means everything, so it could not name this group."

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from pulumi_slicefleet.checks.keys import ZONE, zone_key
 from pulumi_slicefleet.findings import Finding
+from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.fields import is_older
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.names import PLACEMENT_POLICY_LABEL, POOL_LABEL
-from pulumi_slicefleet.spec.pools import Pool
 from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import region_of
 from pulumi_slicefleet.spec.slices import index_range
@@ -47,10 +47,11 @@ def groups(spec: FleetSpec) -> Iterator[Finding]:
 
 def pools(spec: FleetSpec) -> Iterator[Finding]:
     alike = {(pool.group, id(pool.origin)): pool for pool in spec.pools()}
+    is_adopted = spec.cluster_plan.is_adopted
     for pool in alike.values():
         yield from _zone(pool, spec.site.region)
         yield from _version(pool, spec.cluster.version)
-        yield from _settings(pool, is_adopted=spec.adopted is not None)
+        yield from _settings(pool, is_adopted=is_adopted)
         yield from _labels(pool)
 
 

@@ -23,8 +23,7 @@ from pulumi_slicefleet.clients.credentials import (
     provider_setting,
 )
 from pulumi_slicefleet.errors import UnreachableError
-
-Json = dict[str, Any]
+from pulumi_slicefleet.plain_data import Json as Json
 
 TIMEOUT_SECONDS = 30
 RETRIES = 3
@@ -94,6 +93,13 @@ class Google:
             )
             self._services[name, version] = discovery.build_from_document(document, http=http)
         return self._services[name, version]
+
+    def collection(self, name: str, version: str, path: str) -> Any:
+        """A `service`'s collection, by a dotted path such as `projects.dashboards`."""
+        found = self.service(name, version)
+        for part in path.split("."):
+            found = getattr(found, part)()
+        return found
 
     def call(self, request: Any, doing: str) -> Json:
         """Send a request made by a `service`. `doing` completes "Could not ..."."""

@@ -5,8 +5,8 @@ from typing import Any
 import pulumi
 import pulumi_gcp as gcp
 
-from pulumi_slicefleet.cloud.as_found import engine_name, inputs_of
 from pulumi_slicefleet.cloud.cluster import Cluster
+from pulumi_slicefleet.cloud.input_names import engine_name, inputs_of
 from pulumi_slicefleet.cloud.network import Network
 
 _RESET_IF_EMPTY = "autopilotPrivilegedAdmissions"
@@ -14,7 +14,7 @@ _RESET_IF_EMPTY = "autopilotPrivilegedAdmissions"
 
 
 class AdoptedCluster(Cluster):
-    """It changes only in what the stack has a key for. Its CPU pools stay GKE's to scale."""
+    """It changes only in what the stack has a key for."""
 
     def _make_cluster(
         self, network: Network, multi_networking: bool, security_group: str | None
@@ -40,6 +40,3 @@ class AdoptedCluster(Cluster):
                 custom_timeouts=pulumi.CustomTimeouts(update="3h", delete="90m"),
             ),
         )
-
-    def _make_system_pool(self, nodes: int) -> None:
-        return None

@@ -4,45 +4,28 @@ Everything is ignored, and then single inputs are let through. The other way rou
 that we had not thought of would be reset, and many of them replace the resource.
 """
 
-import inspect
-from collections.abc import Collection
-
 import pulumi_gcp as gcp
 
-from pulumi_slicefleet.changes.losses import differences
+from pulumi_slicefleet.cloud.input_names import inputs_of
 from pulumi_slicefleet.effects import Effect
+from pulumi_slicefleet.observe.adopted import still_as_found
 from pulumi_slicefleet.observe.model import FleetReader
+from pulumi_slicefleet.pools.differences import differences
+from pulumi_slicefleet.pools.model import Pool
+from pulumi_slicefleet.pools.settings import PoolSettings
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.pools import Pool, PoolSettings
 
 _NODE_CONFIG = "nodeConfig"
 
 
-def inputs_of(args: type, *, but: Collection[str] = ()) -> list[str]:
-    """Every input that one of the SDK's `Args` classes has, as the engine spells it."""
-    names = (name for name, _ in inspect.getmembers(args, lambda each: isinstance(each, property)))
-    return [each for each in map(engine_name, names) if each not in but]
-
-
-def engine_name(name: str) -> str:
-    # Pydantic's `to_camel` would put the s of k8s in capitals.
-    first, *rest = name.split("_")
-    return first + "".join(word.capitalize() for word in rest)
-
-
 def adopted_slices(spec: FleetSpec, reader: FleetReader | None) -> dict[str, PoolSettings]:
     """Those that still stand as they were found. With no reader, all are taken to."""
-    if spec.adopted is None:
-        return {}
-    recorded = spec.adopted.pools(spec.site)
-    if reader is None:
-        return {pool.name: pool.settings for pool in spec.pools() if pool.name in recorded}
+    recorded = spec.cluster_plan.adopted_pools
+    if reader is None or not recorded:
+        return {pool.name: pool.settings for pool in spec.pools() if pool.is_adopted}
     live = reader.cluster(spec.site)
-    return {
-        name: pool.settings
-        for name, pool in (live.pools.items() if live else ())
-        if name in recorded and (pool.is_adopted or pool.fleet is None)
-    }
+    found = still_as_found(live, recorded) if live else {}
+    return {name: pool.settings for name, pool in found.items()}
 
 
 def left_as_found(wanted: Pool, found: PoolSettings) -> list[str]:

@@ -9,13 +9,14 @@ import pulumi_kubernetes as k8s
 
 from pulumi_slicefleet.cloud.kubeconfig import kubeconfig
 from pulumi_slicefleet.cloud.network import Network
-from pulumi_slicefleet.cloud.node_account import NODE_SCOPES, NodeAccount
+from pulumi_slicefleet.cloud.node_account import NodeAccount
+from pulumi_slicefleet.cloud.node_pool import make_node_pool
 from pulumi_slicefleet.cloud.outputs import depending_on
+from pulumi_slicefleet.pools.from_specs import system_pool_of
+from pulumi_slicefleet.pools.inputs import NODE_SCOPES
 from pulumi_slicefleet.sizing.system_pool import FEWEST_NODES
 from pulumi_slicefleet.spec.cluster import (
     DEFAULT_ACCOUNT,
-    SYSTEM_DISK_GB,
-    SYSTEM_PODS_PER_NODE,
     ClusterSpec,
 )
 from pulumi_slicefleet.spec.names import FLEET_LABEL
@@ -28,8 +29,9 @@ _EXCLUSION_START = "2025-01-01T00:00:00Z"
 class Cluster(pulumi.ComponentResource):
     """A regional, private cluster, made from the start with what 5,000 nodes need.
 
-    `system_nodes` sizes the CPU pool where the spec does not; `multi_networking` is for slices
-    with `accelerator_network`; `security_group` lets RBAC name Google groups.
+    `system_nodes` sizes the CPU pool where the spec does not, and None makes no such pool.
+    `multi_networking` is for slices with `accelerator_network`, and `security_group` lets RBAC name
+    Google groups.
     """
 
     def __init__(
@@ -38,7 +40,7 @@ class Cluster(pulumi.ComponentResource):
         spec: ClusterSpec,
         *,
         network: Network,
-        system_nodes: int = FEWEST_NODES,
+        system_nodes: int | None = FEWEST_NODES,
         multi_networking: bool = False,
         security_group: str | None = None,
         workload_identity: bool = True,
@@ -55,7 +57,7 @@ class Cluster(pulumi.ComponentResource):
             else NodeAccount(site, pulumi.ResourceOptions(parent=self))
         )
         self.cluster = self._make_cluster(network, multi_networking, security_group)
-        self.system_pool = self._make_system_pool(spec.system_pool.count or system_nodes)
+        self.system_pool = None if system_nodes is None else self._make_system_pool(system_nodes)
 
         endpoint = self.cluster.control_plane_endpoints_config.dns_endpoint_config.endpoint
         self.kubeconfig: pulumi.Output[str] = pulumi.Output.secret(
@@ -138,28 +140,10 @@ class Cluster(pulumi.ComponentResource):
             ),
         )
 
-    def _make_system_pool(self, nodes: int) -> "gcp.container.NodePool | None":
-        site = self.site
-        return gcp.container.NodePool(
-            site.system_pool_name,
-            name=site.system_pool_name,
-            project=site.project,
-            location=site.region,
-            cluster=self.cluster.name,
-            node_locations=[self._system_zone],
-            node_count=nodes,
-            max_pods_per_node=SYSTEM_PODS_PER_NODE,
-            management={"auto_repair": True, "auto_upgrade": True},
-            node_config={
-                "machine_type": self.spec.system_pool.machine_type,
-                "disk_size_gb": SYSTEM_DISK_GB,
-                "service_account": self._account,
-                "oauth_scopes": NODE_SCOPES,
-                "workload_metadata_config": {"mode": "GKE_METADATA"},
-                "resource_labels": {FLEET_LABEL: site.name},
-            },
-            opts=pulumi.ResourceOptions(parent=self, delete_before_replace=True),
-        )
+    def _make_system_pool(self, nodes: int) -> "gcp.container.NodePool":
+        pool = system_pool_of(self.site, self.spec, nodes)
+        references = {"cluster": self.cluster.name}
+        return make_node_pool(self.site, pool, references, pulumi.ResourceOptions(parent=self))
 
 
 @dataclass(frozen=True)

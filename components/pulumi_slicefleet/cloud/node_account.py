@@ -11,8 +11,6 @@ NODE_ROLES = (
     "roles/stackdriver.resourceMetadata.writer",
     "roles/artifactregistry.reader",
 )
-NODE_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
-"""Roles, not scopes, limit what nodes may do: a new scope would replace every slice."""
 
 
 class NodeAccount(pulumi.ComponentResource):

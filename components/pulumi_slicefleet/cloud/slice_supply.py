@@ -8,7 +8,7 @@ import pulumi
 
 from pulumi_slicefleet.cloud.slice_group import SliceGroup
 from pulumi_slicefleet.observe.model import FleetReader, LivePool
-from pulumi_slicefleet.spec.pools import Pool, slices_by_shape
+from pulumi_slicefleet.pools.model import Pool, slices_by_shape
 from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import Site
 

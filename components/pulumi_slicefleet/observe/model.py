@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from pulumi_slicefleet.errors import UnreachableError as UnreachableError
-from pulumi_slicefleet.spec.pools import PoolSettings
+from pulumi_slicefleet.pools.settings import PoolSettings
 from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.spec.tpu import GENERATIONS

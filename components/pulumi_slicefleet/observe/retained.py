@@ -2,17 +2,19 @@
 
 from pulumi_slicefleet.clients.gke import is_unknown_project
 from pulumi_slicefleet.clients.google import Google, GoogleError
+from pulumi_slicefleet.resources import BUCKET, KINDS, PROJECT, ResourceKind
 from pulumi_slicefleet.spec.site import Site
 
 
 def exists(google: Google, site: Site, resource_id: str) -> bool:
-    """`resource_id` is projects/P, projects/P/locations/L/repositories/R, or a bucket's name."""
+    """`resource_id` is that of a resource whose kind holds data."""
+    kind = next(k for k in KINDS.values() if k.holds_data and k.could_have_id(resource_id))
     try:
-        if "/repositories/" in resource_id:
-            return _has_repository(google, resource_id)
-        if resource_id.startswith("projects/"):
+        if kind.token == PROJECT:
             return _has_project(google, resource_id.removeprefix("projects/"))
-        return _has_bucket(google, site, resource_id)
+        if kind.token == BUCKET:
+            return _has_bucket(google, site, resource_id)
+        return _can_get(google, kind, resource_id)
     except GoogleError as error:
         if error.is_missing or error.reason == "SERVICE_DISABLED":
             return False
@@ -32,9 +34,10 @@ def _has_project(google: Google, project: str) -> bool:
     return found.get("lifecycleState") == "ACTIVE"
 
 
-def _has_repository(google: Google, name: str) -> bool:
-    repositories = google.service("artifactregistry", "v1").projects().locations().repositories()
-    return bool(google.call(repositories.get(name=name), f"read the repository {name}"))
+def _can_get(google: Google, kind: ResourceKind, name: str) -> bool:
+    assert kind.api and kind.collection  # noqa: PT018
+    request = google.collection(kind.api, *kind.collection).get(name=name)
+    return bool(google.call(request, f"read the {kind.name.lower()} {name}"))
 
 
 def _has_bucket(google: Google, site: Site, name: str) -> bool:

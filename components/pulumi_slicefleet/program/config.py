@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pulumi
-from pulumi.runtime import config as runtime_config
 
-from pulumi_slicefleet import environment
+from pulumi_slicefleet import _sdk, environment
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.stackfile.config import StackConfig, is_ours, read_config, short_key
 from pulumi_slicefleet.stackfile.project import find_project, read_limited
@@ -17,8 +16,7 @@ from pulumi_slicefleet.stackfile.project import find_project, read_limited
 
 def current_config() -> StackConfig:
     """The values are always Pulumi's own. The file only says where each one stands."""
-    values = {**runtime_config.get_config_env(), **runtime_config.CONFIG.get()}
-    secret_keys = {key for key in values if runtime_config.is_config_secret(key)}
+    values, secret_keys = _sdk.config_values()
     bare = StackConfig(values, frozenset((short_key(key),) for key in secret_keys))
     try:
         file = _stack_file()

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 import pulumi
-from pulumi.runtime.settings import SETTINGS
 
+from pulumi_slicefleet import _sdk
 from pulumi_slicefleet.changes.losses import Loss
 from pulumi_slicefleet.observe.model import LiveCluster
 from pulumi_slicefleet.spec.fleet import FleetSpec
@@ -13,8 +13,7 @@ from pulumi_slicefleet.spec.limits import OPERATIONS_AT_ONCE
 
 
 def warn_of_waves(spec: FleetSpec, live: LiveCluster | None, lost: Sequence[Loss]) -> None:
-    # The SDK has no public way to ask.
-    parallel = getattr(SETTINGS, "parallel", None) or 0
+    parallel = _sdk.parallelism()
     rebuilt = {loss.pool.name for loss in lost if loss.pool}
     kept = live.pools.keys() - rebuilt if live else set()
     to_build = sum(pool.name not in kept for pool in spec.pools())

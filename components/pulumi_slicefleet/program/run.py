@@ -8,6 +8,7 @@ from typing import Any
 import pulumi
 
 from pulumi_slicefleet import environment
+from pulumi_slicefleet._sdk import short_call_stacks
 from pulumi_slicefleet.changes import applied
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.changes.consent import Consent
@@ -19,7 +20,6 @@ from pulumi_slicefleet.gc_tuning import collect_seldom
 from pulumi_slicefleet.observe.caching import CachingReader
 from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.observe.readers import reader_for
-from pulumi_slicefleet.program.call_stacks import short_call_stacks
 from pulumi_slicefleet.program.config import current_config
 from pulumi_slicefleet.program.parallelism import warn_of_waves
 from pulumi_slicefleet.program.previous_run import FirstRun, last_applied, previous_outputs

@@ -8,9 +8,9 @@ Cloud NAT and Compute Engine (E2, us-central1).
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.sizing.machines import GIB, Resources
 from pulumi_slicefleet.sizing.nat import nat_addresses
-from pulumi_slicefleet.spec.pools import Pool
 from pulumi_slicefleet.spec.site import region_of
 from pulumi_slicefleet.spec.slices import Capacity
 

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from pulumi_slicefleet.pools.model import CpuPool, NodePoolPlan, Pool
 from pulumi_slicefleet.sizing.machines import machine_size
-from pulumi_slicefleet.sizing.system_pool import system_nodes
-from pulumi_slicefleet.spec.cluster import SYSTEM_DISK_GB
+from pulumi_slicefleet.sizing.system_pool import node_pools
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.pools import Pool
 
 DISK_QUOTA = "Persistent Disk SSD (GB)"
 ADDRESS_QUOTA = "In-use IP addresses"
@@ -22,25 +21,18 @@ def chip_quota(pool: Pool) -> str | None:
     return generation.quota if capacity == "on-demand" else generation.spot_quota
 
 
-def slice_quota(pools: Iterable[Pool]) -> Counter[str]:
+def quota_of(pools: Iterable[NodePoolPlan]) -> Counter[str]:
     needed: Counter[str] = Counter()
     for pool in pools:
-        if chips := chip_quota(pool):
+        nodes, settings = pool.size.nodes, pool.settings
+        if isinstance(pool, Pool) and (chips := chip_quota(pool)):
             needed[chips] += pool.shape.chips
-        needed[DISK_QUOTA] += pool.shape.vms * pool.settings.disk_size_gb
-        needed[ADDRESS_QUOTA] += pool.shape.vms
-    return needed
-
-
-def system_quota(spec: FleetSpec) -> Counter[str]:
-    if spec.adopted:  # which keeps the CPU pools that it has
-        return Counter()
-    nodes = system_nodes(spec)
-    needed = Counter({DISK_QUOTA: nodes * SYSTEM_DISK_GB, ADDRESS_QUOTA: nodes})
-    if machine := machine_size(spec.cluster.system_pool.machine_type):
-        needed[CPU_QUOTA] = nodes * machine.millicpu // 1000
-    return needed
+        needed[DISK_QUOTA] += nodes * settings.disk_size_gb
+        needed[ADDRESS_QUOTA] += nodes
+        if isinstance(pool, CpuPool) and (machine := machine_size(settings.machine_type)):
+            needed[CPU_QUOTA] += nodes * machine.millicpu // 1000
+    return +needed
 
 
 def fleet_quota(spec: FleetSpec) -> Counter[str]:
-    return slice_quota(spec.pools()) + system_quota(spec)
+    return quota_of(node_pools(spec))

@@ -3,6 +3,8 @@
 import math
 
 from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.pools.from_specs import system_pool_of
+from pulumi_slicefleet.pools.model import CpuPool, NodePoolPlan
 from pulumi_slicefleet.sizing.controllers import controller_size
 from pulumi_slicefleet.sizing.dns import dns_replicas, dns_resources
 from pulumi_slicefleet.sizing.machines import Resources, machine_size, room_for_pods
@@ -55,3 +57,18 @@ def system_nodes(spec: FleetSpec) -> int:
 
 def total_nodes(spec: FleetSpec) -> int:
     return spec.tpu_vms + system_nodes(spec)
+
+
+def system_pool(spec: FleetSpec) -> CpuPool | None:
+    if not spec.cluster_plan.has_system_pool:
+        return None
+    return system_pool_of(spec.site, spec.cluster, system_nodes(spec))
+
+
+def cpu_pools(spec: FleetSpec) -> list[CpuPool]:
+    return [*filter(None, [system_pool(spec)])]
+
+
+def node_pools(spec: FleetSpec) -> list[NodePoolPlan]:
+    """Every pool that the stack asks for, slices first."""
+    return [*spec.pools(), *cpu_pools(spec)]

@@ -5,14 +5,16 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from pulumi_slicefleet.pools.from_specs import pools_of
+from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.addons import DnsSpec, ImageCacheSpec, JobSetSpec, JobsSpec, KueueSpec
 from pulumi_slicefleet.spec.adopted import AdoptedSpec, flavor_of
 from pulumi_slicefleet.spec.base import Spec
 from pulumi_slicefleet.spec.cluster import ClusterSpec
+from pulumi_slicefleet.spec.cluster_plan import ClusterPlan, cluster_plan
 from pulumi_slicefleet.spec.fields import Name, ProjectId, Zone
 from pulumi_slicefleet.spec.monitoring import MonitoringSpec
 from pulumi_slicefleet.spec.network import NetworkSpec
-from pulumi_slicefleet.spec.pools import Pool, pools_of
 from pulumi_slicefleet.spec.project import ProjectSpec, job_account
 from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import Site
@@ -59,6 +61,10 @@ class FleetSpec(Spec):
         return Site.model_construct(name=self.name, project=self.project_id, zone=self.zone)
 
     @property
+    def cluster_plan(self) -> ClusterPlan:
+        return cluster_plan(self.site, self.adopted)
+
+    @property
     def shapes(self) -> list[Shape]:
         """Each group's shape, once, those of parked groups included."""
         shapes = {group.shape for group in self.slices.values()}
@@ -87,11 +93,12 @@ class FleetSpec(Spec):
         return self.storage.buckets_at(self.site) if self.storage else {}
 
     def pools(self) -> list[Pool]:
-        site = self.site
+        """The slices."""
+        site, cluster = self.site, self.cluster_plan
         account = self.cluster.node_account(site)
-        identity = self.adopted.workload_identity if self.adopted else None
+        identity = cluster.has_workload_identity if cluster.is_adopted else None
         return [
             pool
             for name, group in sorted(self.slices.items())
-            for pool in pools_of(site, name, group, account, identity)
+            for pool in pools_of(site, name, group, account, identity, cluster.adopted_pools)
         ]

@@ -4,21 +4,10 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from pulumi_slicefleet.resources import KINDS
 from pulumi_slicefleet.spec.base import InvalidValueError, Spec
 from pulumi_slicefleet.spec.fields import ListOrSingle, Text, WholeNumber, matching
 from pulumi_slicefleet.spec.site import Site
-
-_APIS = (
-    "artifactregistry",
-    "cloudresourcemanager",
-    "compute",
-    "container",
-    "iam",
-    "logging",
-    "monitoring",
-    "serviceusage",
-    "storage",
-)
 
 
 def job_account(site: Site) -> str:
@@ -128,7 +117,9 @@ class ProjectSpec(Spec):
     @property
     def apis(self) -> tuple[str, ...]:
         """Each without `.googleapis.com`."""
-        return (*_APIS, "billingbudgets") if self.budget else _APIS
+        apis = {kind.api: kind.needs for kind in KINDS.values() if kind.api}
+        for_budget = [api for api, needs in apis.items() if needs == "project.budget"]
+        return (*sorted(apis.keys() - for_budget), *(for_budget if self.budget else ()))
 
     @property
     def groups(self) -> tuple[str, ...]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import yaml
 
-from pulumi_slicefleet.changes.losses import differences
 from pulumi_slicefleet.checks.adopted import MOST_NODES_WITHOUT_DATAPLANE_V2
 from pulumi_slicefleet.checks.report import Report, check_config
 from pulumi_slicefleet.errors import SlicefleetError
@@ -13,6 +12,7 @@ from pulumi_slicefleet.findings import errors_in
 from pulumi_slicefleet.observe.descriptions import live_cluster
 from pulumi_slicefleet.observe.model import ClusterSettings, LiveCluster
 from pulumi_slicefleet.plain_data import grouped, value_at
+from pulumi_slicefleet.pools.differences import differences
 from pulumi_slicefleet.spec.cluster import DEFAULT_ACCOUNT, ClusterSpec
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.names import CLUSTER_QUEUE, TPU_RESOURCE
@@ -200,13 +200,12 @@ def _pool_updates(spec: FleetSpec, live: LiveCluster) -> Iterator[str]:
 
 
 def _limits(found: Survey, spec: FleetSpec) -> Iterator[str]:
-    assert spec.adopted
-    if not spec.adopted.dataplane_v2:
+    if not spec.cluster_plan.has_dataplane_v2:
         yield (
             "This cluster can never gain Dataplane V2, which GKE asks for past "
             f"{MOST_NODES_WITHOUT_DATAPLANE_V2:,} nodes."
         )
-    if not spec.adopted.workload_identity:
+    if not spec.cluster_plan.has_workload_identity:
         yield "It has no Workload Identity, which `storage` and `monitoring` need."
     taken = {pool.name for pool in spec.pools()}
     pools = [pool for pool in found.cluster["nodePools"] if pool["name"] in taken]

@@ -1,60 +1,59 @@
 """The state of a stack that has just adopted its cluster.
 
-As in deploy/repair.py, and for its reasons, records are written and then refreshed. They start
+As in engine/repair.py, and for its reasons, records are written and then refreshed. They start
 from what the program itself declares, so their URNs are the ones that `up` will ask for.
 """
 
-import uuid
 from collections.abc import Collection
-from importlib import metadata
 from typing import TYPE_CHECKING
 
+from pulumi_slicefleet import _sdk
+from pulumi_slicefleet._sdk import STACK, Record
 from pulumi_slicefleet.changes import applied
 from pulumi_slicefleet.changes.applied import Applied
-from pulumi_slicefleet.resources import CLUSTER, POOL, STACK
-from slicefleet.engine.state import Record, StackState
+from pulumi_slicefleet.resources import CLUSTER, POOL
+from slicefleet.engine.state import StackState
 from slicefleet.stacks import Stack
 
 if TYPE_CHECKING:
-    from pulumi_slicefleet.testing import Recorded
+    from pulumi_slicefleet.program.recording import Recorded
 
-_PROVIDER = "pulumi:providers:gcp"
 _GUARD = "slicefleet:index:DeletionGuard"
 
 
 def adopted_records(stack: Stack, project: str, pools: Collection[str]) -> list[Record]:
     """`project` is the Pulumi project's name."""
-    from pulumi_slicefleet.testing import record_config
+    from pulumi_slicefleet.program.recording import record_config
 
     spec, site = stack.spec, stack.spec.site
-    prefix = f"urn:pulumi:{stack.name}::{project}::"
-    root = {
-        "urn": f"{prefix}{STACK}::{project}-{stack.name}",
-        "type": STACK,
-        "outputs": {applied.OUTPUT: Applied.of(spec).as_output()},
-    }
-    provider = _default_provider(prefix, site.project, site.zone)
+    root = _sdk.stack_record(project, stack.name, {applied.OUTPUT: Applied.of(spec).as_output()})
+    config = {"project": site.project, "zone": site.zone}
+    provider, reference = _sdk.default_provider_record(root["urn"], "gcp", config)
     records: list[Record] = [root, provider]
 
     recording = record_config(stack.config)
     declared = {each.urn: each for each in recording.all}
 
-    def placed(resource: "Recorded") -> Record:
-        """Its record, once those of its parents are in place."""
-        parent = placed(declared[resource.parent]) if resource.parent in declared else root
+    def parent_of(resource: "Recorded") -> str:
+        """Its parent's URN, once that one's record and those above it are in place."""
+        parent = component(declared[resource.parent]) if resource.parent in declared else root
         if parent not in records:
             records.append(parent)
-        urn = prefix + resource.urn.split("::", 2)[2]
-        return {"urn": urn, "type": resource.type, "parent": parent["urn"]}
+        return str(parent["urn"])
+
+    def component(resource: "Recorded") -> Record:
+        return _sdk.component_record(parent_of(resource), resource.type, resource.name)
 
     def live(resource: "Recorded", live_id: str, after: list[str]) -> str:
-        record = placed(resource) | {
-            "custom": True,
-            "id": live_id,
-            "inputs": dict(resource.inputs),
-            "provider": f"{provider['urn']}::{provider['id']}",
-            "dependencies": after,
-        }
+        record = _sdk.custom_record(
+            parent_of(resource),
+            resource.type,
+            resource.name,
+            resource_id=live_id,
+            inputs=dict(resource.inputs),
+            provider=reference,
+            after=after,
+        )
         records.append(record)
         return str(record["urn"])
 
@@ -66,7 +65,8 @@ def adopted_records(stack: Stack, project: str, pools: Collection[str]) -> list[
     ]
     # From the first moment, or a destroy before the first `up` would take every slice.
     guard = next(each for each in recording.all if each.type == _GUARD)
-    records.append(placed(guard) | {"protect": guard.protect, "dependencies": [cluster, *slices]})
+    protection = {"protect": guard.protect, "dependencies": [cluster, *slices]}
+    records.append(component(guard) | protection)
     return records
 
 
@@ -83,17 +83,3 @@ def filled_in(records: list[Record], read: StackState) -> list[Record]:
         record | {"outputs": outputs[record["urn"]]} if record.get("custom") else record
         for record in records
     ]
-
-
-def _default_provider(prefix: str, project: str, zone: str) -> Record:
-    """As the engine would make it from the stack's `gcp:` keys."""
-    version = metadata.version("pulumi-gcp")
-    settings = {"project": project, "zone": zone, "version": version}
-    return {
-        "urn": f"{prefix}{_PROVIDER}::default_{version.replace('.', '_')}",
-        "type": _PROVIDER,
-        "custom": True,
-        "id": str(uuid.uuid4()),
-        "inputs": settings,
-        "outputs": settings,
-    }

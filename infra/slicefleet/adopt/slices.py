@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic.alias_generators import to_camel
 
-from pulumi_slicefleet.changes.losses import differences
 from pulumi_slicefleet.observe.model import LivePool
+from pulumi_slicefleet.pools.differences import differences
+from pulumi_slicefleet.pools.from_specs import keyed_settings, pools_of
+from pulumi_slicefleet.pools.settings import SETTING_FIELDS
 from pulumi_slicefleet.spec.base import InvalidValueError
 from pulumi_slicefleet.spec.fields import NAME_PATTERN
 from pulumi_slicefleet.spec.names import ACCELERATOR_NETWORK_LABEL
-from pulumi_slicefleet.spec.pools import pools_of
 from pulumi_slicefleet.spec.shapes import WHOLE_HOST, Shape, parse_shape
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.spec.slices import SliceGroupSpec, SliceSettings
@@ -24,7 +25,14 @@ T = TypeVar("T", bound=Hashable)
 Keys = dict[str, Any]
 """A part of a stack file."""
 
-_PLAIN = ("max_pods_per_node", "disk_size_gb", "accelerator_network", "maintenance_interval")
+_STATED_APART = ("zone", "capacity", "reservation", "labels")
+_PLAIN = [
+    row.name
+    for row in SETTING_FIELDS
+    if row.name in keyed_settings(SliceSettings)
+    and not (row.stays_if_unsent or row.name in _STATED_APART)
+]
+"""The settings that a stack file states just as the pool has them."""
 _ONE_HOST = {1: ("1x1", "1x1x1"), 4: ("2x2", "2x2x1"), 8: (WHOLE_HOST, WHOLE_HOST)}
 """By chips, the size of a slice that is one machine: in two dimensions, and in three."""
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pulumi_slicefleet._sdk import Record
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.adopted import record_in
 from pulumi_slicefleet.resources import CLUSTER, POOL
@@ -13,7 +14,6 @@ from slicefleet.commands.deploy.display import Display
 from slicefleet.deploy.target import Target, real_target
 from slicefleet.engine.process import AT_ONCE, PARALLEL, PulumiError
 from slicefleet.engine.recovery import Recovery
-from slicefleet.engine.state import Record
 from slicefleet.scaffold.files import stack_path
 from slicefleet.stacks import Stack, load_stack
 

@@ -51,8 +51,9 @@ def adopt(
             plan, shown = report.as_json(proposal), list(report.lines(proposal, path))
         else:
             assert begun
-            assert begun.spec.adopted
-            plan = {"slices": sorted(begun.spec.adopted.pools(site), key=lambda n: (len(n), n))}
+            plan = {
+                "slices": sorted(begun.spec.cluster_plan.adopted_pools, key=lambda n: (len(n), n))
+            }
             shown = [
                 f"{path} is already written, and stays as it is.",
                 f"Read {cluster} into the state again. If an `up` has run since, do nothing.",

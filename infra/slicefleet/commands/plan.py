@@ -15,7 +15,7 @@ def render(
     """Print every resource that the program declares, as JSON. Takes no credentials."""
     loaded = load_stack(stack)
     loaded.report.valid_spec()  # Refuse a bad stack before the slow imports.
-    from pulumi_slicefleet.testing import record_config
+    from pulumi_slicefleet.program.recording import record_config
 
     print_json(
         [

@@ -34,7 +34,7 @@ def require_kept(preview: EngineRun, cluster: str, pools: Iterable[str]) -> None
 
 def stale_record(spec: FleetSpec, live: Mapping[str, LivePool]) -> str | None:
     """After a run that succeeded: a reminder, if the record names what is no longer as found."""
-    recorded = spec.adopted.pools(spec.site) if spec.adopted else {}
+    recorded = spec.cluster_plan.adopted_pools
     stale = [name for name in recorded if not (name in live and live[name].is_adopted)]
     if not (stale and live):
         return None

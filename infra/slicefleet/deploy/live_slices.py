@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.observe.model import FleetReader, LiveCluster, LivePool
+from pulumi_slicefleet.sizing.system_pool import node_pools
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.wording import listed
 from slicefleet.commands.deploy.display import Display
@@ -22,7 +23,7 @@ class LiveSlices:
     ) -> None:
         self._site, self._reader = spec.site, reader
         self._recovery, self._display = recovery, display
-        self._wanted = {*(pool.name for pool in spec.pools()), spec.site.system_pool_name}
+        self._wanted = {pool.name for pool in node_pools(spec)}
 
     def now(self) -> Pools:
         return self._ours(self._reader.cluster(self._site))

@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
+from pulumi_slicefleet._sdk import name_in
 from pulumi_slicefleet.observe.model import LivePool
-from slicefleet.engine.run import EngineRun, name_in
+from slicefleet.engine.run import EngineRun
 
 _REPAIRS_ITSELF = re.compile(r"deadline", re.IGNORECASE)
 _NEXT_STEPS = (

@@ -9,6 +9,7 @@ from pathlib import Path
 import typer
 
 from pulumi_slicefleet import environment
+from pulumi_slicefleet._sdk import Record
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.findings import Finding
 from pulumi_slicefleet.observe.model import FleetReader
@@ -20,7 +21,7 @@ from slicefleet.backends.sandbox.reader import SandboxReader
 from slicefleet.backends.sandbox.store import Store
 from slicefleet.backends.sandbox.workspace import Workspace
 from slicefleet.engine.process import Engine, PulumiError
-from slicefleet.engine.state import Record, StackState
+from slicefleet.engine.state import StackState
 from slicefleet.stacks import Stack
 
 _PASSPHRASE = "PULUMI_CONFIG_PASSPHRASE"

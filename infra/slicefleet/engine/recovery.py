@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TypeVar
 
+from pulumi_slicefleet._sdk import name_in
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.model import UNDER_WAY, LiveCluster
 from pulumi_slicefleet.resources import RELEASE
@@ -18,7 +19,6 @@ from slicefleet.deploy.target import Target
 from slicefleet.engine import locks
 from slicefleet.engine.process import AT_ONCE, PARALLEL
 from slicefleet.engine.repair import Repair, repaired, unread
-from slicefleet.engine.run import name_in
 from slicefleet.engine.state import StackState
 
 T = TypeVar("T")

@@ -12,20 +12,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pulumi_slicefleet import _sdk
+from pulumi_slicefleet._sdk import Record, name_in
 from pulumi_slicefleet.observe.model import LiveCluster, LivePool
 from pulumi_slicefleet.plain_data import value_at
-from pulumi_slicefleet.resources import CLUSTER, FIREWALL, POOL
+from pulumi_slicefleet.resources import CLUSTER, POOL, kind_of
+from pulumi_slicefleet.resources.google import cluster_of
+from pulumi_slicefleet.resources.kubernetes import is_patch
 from pulumi_slicefleet.spec.names import FLEET_LABEL
 from pulumi_slicefleet.spec.site import Site
-from slicefleet.deploy.identifiers import cluster_of, is_patch, resource_id
-from slicefleet.engine.run import name_in
-from slicefleet.engine.state import Record, StackState, site_of
+from slicefleet.engine.state import StackState, site_of
 
 MARK = "slicefleet has yet to read this back after a killed run; run `slicefleet up`"
 
 _SLICE_GROUP = "slicefleet:index:SliceGroup"
-# Told no version, Google's provider takes a record for an ancient one and rewrites its ID.
-_SCHEMA_VERSIONS = {CLUSTER: 2, FIREWALL: 1}
 
 Clusters = Mapping[str, LiveCluster | None]
 """What is live of each fleet in a state, by the cluster's ID."""
@@ -41,7 +41,7 @@ class Repair:
 
 
 def unread(state: StackState) -> list[Record]:
-    return [record for record in state.resources if MARK in record.get("initErrors", ())]
+    return [record for record in state.resources if _sdk.is_marked(record, MARK)]
 
 
 def repaired(
@@ -54,9 +54,9 @@ def repaired(
         if doing in ("updating", "deleting"):
             for known in records:
                 if (known["urn"], known.get("id")) == (record["urn"], record.get("id")):
-                    _mark(known)
+                    _sdk.mark(known, MARK)
         elif doing == "creating" and _would_collide(record):
-            made_id = resource_id(record["type"], record.setdefault("inputs", {}))
+            made_id = kind_of(record["type"]).id_of(record.setdefault("inputs", {}))
             ids = [made_id] if made_id else lookalikes(record)
             if ids is None or len(ids) > 1:
                 untraceable.append(record)
@@ -74,8 +74,9 @@ def repaired(
     gone = {record["urn"] for record in records if _is_gone(record, clusters)}
     kept = [each for each in records if gone.isdisjoint((each["urn"], each.get("deletedWith")))]
     was_there = [each["urn"] for each in state.resources if not each.get("pendingReplacement")]
+    _sdk.drop_dangling_dependencies(kept)
     return Repair(
-        state.with_resources(_without_dangling(kept)),
+        state.with_resources(kept),
         [name_in(urn) for urn in was_there if urn in gone],
         untraceable,
     )
@@ -102,7 +103,7 @@ def _take_over(records: list[Record], made: Record) -> None:
     elif not known.pop("pendingReplacement", False):
         return
     known.update(id=made["id"], inputs=made["inputs"], outputs=_supposed_outputs(made))
-    _mark(known)
+    _sdk.mark(known, MARK)
 
 
 def _supposed_outputs(made: Record) -> dict[str, Any]:
@@ -110,10 +111,11 @@ def _supposed_outputs(made: Record) -> dict[str, Any]:
     if made["type"] == POOL:
         return {}
     outputs = {**made["inputs"], "id": made["id"]}
-    if made["type"].startswith("gcp:monitoring/"):
-        outputs["name"] = made["id"]  # by which the provider reads these
-    if version := _SCHEMA_VERSIONS.get(made["type"]):
-        outputs["__meta"] = f'{{"schema_version":"{version}"}}'
+    kind = kind_of(made["type"])
+    if kind.collection and kind.id_pattern is None:
+        outputs["name"] = made["id"]  # the provider reads what Google names by this
+    if kind.schema_version:
+        outputs |= _sdk.schema_version_outputs(kind.schema_version)
     if made["type"] == CLUSTER:
         # The provider removes GKE's first pool last. This has the next run see to it.
         outputs["removeDefaultNodePool"] = False
@@ -132,22 +134,22 @@ def _pool_record(
         return None
     if parent is None:
         return None
-    return {
-        "urn": f"{parent.removesuffix(f'::{name_in(parent)}')}${POOL}::{pool.name}",
-        "custom": True,
-        "id": site.pool_id(pool.name),
-        "type": POOL,
-        "inputs": {
-            "name": pool.name,
-            "project": site.project,
-            "location": site.region,
-            "cluster": site.name,
-            "nodeConfig": {"resourceLabels": {FLEET_LABEL: site.name}},
-        },
-        "parent": parent,
-        "provider": cluster["provider"],
-        "dependencies": [cluster["urn"]],
+    inputs = {
+        "name": pool.name,
+        "project": site.project,
+        "location": site.region,
+        "cluster": site.name,
+        "nodeConfig": {"resourceLabels": {FLEET_LABEL: site.name}},
     }
+    return _sdk.custom_record(
+        parent,
+        POOL,
+        pool.name,
+        resource_id=site.pool_id(pool.name),
+        inputs=inputs,
+        provider=cluster["provider"],
+        after=[cluster["urn"]],
+    )
 
 
 def _is_gone(record: Record, clusters: Clusters) -> bool:
@@ -160,23 +162,3 @@ def _is_gone(record: Record, clusters: Clusters) -> bool:
         live = live.pools.get(record["id"].rpartition("/")[2])
         labels = value_at(record, "inputs.nodeConfig.resourceLabels")
     return live is None or (labels or {}).get(FLEET_LABEL, live.fleet) != live.fleet
-
-
-def _mark(record: Record) -> None:
-    record["initErrors"] = list(dict.fromkeys([*record.get("initErrors", ()), MARK]))
-
-
-def _without_dangling(records: list[Record]) -> list[Record]:
-    """The engine refuses a state in which a resource depends on one that is not before it."""
-    urns: set[str] = set()
-
-    def earlier(needed: list[str] | None) -> list[str] | None:
-        return needed and [urn for urn in needed if urn in urns]
-
-    for record in records:
-        if needed := record.get("dependencies"):
-            record["dependencies"] = earlier(needed)
-        if by_input := record.get("propertyDependencies"):
-            record["propertyDependencies"] = {key: earlier(each) for key, each in by_input.items()}
-        urns.add(record["urn"])
-    return records

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pulumi_slicefleet.resources import STACK
+from pulumi_slicefleet._sdk import STACK, name_in
+from pulumi_slicefleet.resources import kind_of
 
 _REPLACING = {"create-replacement": "replace", "delete-replaced": "replace"}
 _READING = ("read", "discard")
@@ -29,7 +30,7 @@ class EngineStep:
 
     @property
     def kind(self) -> str:
-        return self.type.rpartition(":")[2]
+        return kind_of(self.type).name
 
 
 @dataclass
@@ -94,10 +95,6 @@ class EngineRun:
             self.errors.setdefault(urn, _one_line(text))
         else:
             self.problems.append(text)
-
-
-def name_in(urn: str) -> str:
-    return urn.split("::", 3)[3]
 
 
 def _one_line(text: str) -> str:

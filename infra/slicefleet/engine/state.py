@@ -3,16 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pulumi_slicefleet._sdk import STACK, Record, export_with
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.plain_data import value_at
-from pulumi_slicefleet.resources import CLUSTER, NETWORK, POOL, STACK
+from pulumi_slicefleet.resources import CLUSTER, NETWORK, POOL
 from pulumi_slicefleet.spec.names import FLEET_LABEL
 from pulumi_slicefleet.spec.site import Site
 
 _IN_A_FLEET = "slicefleet:index:Cluster$"
-
-Record = dict[str, Any]
-"""One resource: its `urn`, `id`, `type`, `inputs`, `outputs` and so on."""
 
 
 @dataclass(frozen=True)
@@ -68,10 +66,7 @@ class StackState:
 
     def with_resources(self, resources: list[Record]) -> "StackState":
         """The same stack with these resources, and nothing pending."""
-        # Older engines export null for a stack that has never run.
-        deployment = {**(self.export["deployment"] or {}), "resources": resources}
-        deployment.pop("pending_operations", None)
-        return StackState({**self.export, "deployment": deployment})
+        return StackState(export_with(self.export, resources))
 
 
 def site_of(record: Record) -> Site | None:

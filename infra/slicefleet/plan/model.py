@@ -7,22 +7,21 @@ from dataclasses import dataclass, replace
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard
-from pulumi_slicefleet.changes.losses import Loss, differences, losses
+from pulumi_slicefleet.changes.losses import Loss, losses
 from pulumi_slicefleet.changes.refusals import consent_to_give
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.errors import ConsentNeededError, SlicefleetError
+from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.resources import CLUSTER, POOL
 from pulumi_slicefleet.sizing.quota import fleet_quota
 from pulumi_slicefleet.sizing.totals import Totals, totals_of
-from pulumi_slicefleet.spec.adopted import AdoptedSpec
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.pools import Pool
+from slicefleet.plan import adopted
 from slicefleet.plan.simulated_fleet import SimulatedFleetReader
 from slicefleet.plan.steps import OPS, PlannedStep, steps_between
 from slicefleet.stacks import Stack
 
 NOTHING = Totals(slices=0, vms=0, chips=0, nodes=0, usd_per_hour=0, overhead_usd_per_hour=0)
-_IN_PLACE = (Effect.UPDATE, Effect.RECREATE_NODES)
 
 
 @dataclass(frozen=True)
@@ -54,11 +53,11 @@ class Plan:
 
 def make_plan(base: Stack | None, stack: Stack) -> Plan:
     old, new = base.spec if base else None, stack.spec
-    from pulumi_slicefleet.testing import record_config
+    from pulumi_slicefleet.program.recording import record_config
 
     steps = steps_between(record_config(base.config) if base else (), record_config(stack.config))
-    if old and old.adopted:
-        steps = list(_reaching_adopted_slices(steps, old, new))
+    if old:
+        steps = list(adopted.steps_that_happen(steps, old, new))
     lost, refusal, allow_loss = _judge(old, new) if old else ([], None, None)
     steps = list(_with_stack_keys(steps, lost, old, new))
     if (never := [step for step in steps if step.op == Effect.IMPOSSIBLE]) and (
@@ -108,19 +107,6 @@ def _judge(old: FleetSpec, new: FleetSpec) -> tuple[list[Loss], SlicefleetError 
     return lost, None, None
 
 
-def _reaching_adopted_slices(
-    steps: list[PlannedStep], old: FleetSpec, new: FleetSpec
-) -> Iterator[PlannedStep]:
-    """Such a slice ignores its declared inputs, but for the settings that differ from its own."""
-    live, wanted = SimulatedFleetReader(old).live.pools, {pool.name: pool for pool in new.pools()}
-    for step in steps:
-        pool = live.get(step.name) if step.type == POOL and step.op in _IN_PLACE else None
-        if pool is None or not pool.is_adopted:
-            yield step
-        elif edits := differences(wanted[pool.name], pool.settings):
-            yield replace(step, op=str(edits[0].effect), why="; ".join(map(str, edits)))
-
-
 def _with_stack_keys(
     steps: list[PlannedStep], lost: list[Loss], old: FleetSpec | None, new: FleetSpec
 ) -> Iterator[PlannedStep]:
@@ -161,28 +147,10 @@ def _notes(old: FleetSpec | None, new: FleetSpec, lost: list[Loss]) -> Iterator[
             "cluster.version is a floor for the control plane. Slices keep their version until "
             "their own `version` changes or support for it ends; each is recreated as it upgrades."
         )
-    if (
-        old
-        and old.adopted
-        and old.cluster.authorized_networks
-        and not new.cluster.authorized_networks
-    ):
-        yield (
-            "An adopted cluster keeps its authorized networks when the stack lists none. To revoke "
-            "them, run `gcloud container clusters update --no-enable-ip-access`."
-        )
-    if old and old.adopted and new.adopted:
-        yield from _identity_note(old.adopted, new.adopted)
+    if old:
+        yield from adopted.notes(old, new)
     if old and old.cluster.deletion_protection and not new.cluster.deletion_protection:
         yield "This lifts deletion protection: afterwards, a destroy removes every slice."
-
-
-def _identity_note(old: AdoptedSpec, new: AdoptedSpec) -> Iterator[str]:
-    if new.workload_identity and not old.workload_identity:
-        yield (
-            "Workload Identity also recreates the nodes of any adopted slice that has been built "
-            "again since. A plan cannot see those; `up` names them, and asks for --allow-loss."
-        )
 
 
 def _new_warnings(base: Stack | None, stack: Stack) -> Iterator[str]:

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from pulumi_slicefleet.changes.losses import cluster_settings
+from pulumi_slicefleet.observe.adopted import claimed
 from pulumi_slicefleet.observe.model import EmptyReader, LiveCluster, LivePool
+from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.pools import PoolSettings
 from pulumi_slicefleet.spec.site import Site
 
 
@@ -14,36 +15,23 @@ class SimulatedFleetReader(EmptyReader):
 
     def __init__(self, spec: FleetSpec) -> None:
         self._cluster_id = spec.site.cluster_id
-        adopted = spec.adopted.pools(spec.site) if spec.adopted else {}
-        pools = {
-            pool.name: LivePool(
-                pool.name,
-                "RUNNING",
-                "",
-                pool.shape.vms,
-                _as_read(pool.settings, pool.name in adopted),
-                spec.name,
-                pool.group,
-                is_adopted=pool.name in adopted,
-            )
-            for pool in spec.pools()
-        }
-        version = spec.cluster.version or ""
-        self.live = LiveCluster("RUNNING", version, spec.name, cluster_settings(spec), pools)
-
-        self._adopted = spec.adopted
+        self._as_google_tells_it = LiveCluster(
+            "RUNNING",
+            spec.cluster.version or "",
+            None if spec.cluster_plan.is_adopted else spec.name,
+            cluster_settings(spec),
+            {pool.name: _running(spec.name, pool) for pool in spec.pools()},
+        )
+        self.live = claimed(self._as_google_tells_it, spec.site, spec.adopted)
 
     def cluster(self, site: Site) -> LiveCluster | None:
-        if site.cluster_id != self._cluster_id:
-            return None
-        if self._adopted is None:
-            return self.live
-        # As Google would tell it: only the stack file says that what was adopted is ours.
-        pools = dict(self.live.pools)
-        for name in self._adopted.pools(site).keys() & pools.keys():
-            pools[name] = replace(pools[name], fleet=None, group=None, is_adopted=False)
-        return replace(self.live, fleet=None, pools=pools)
+        return self._as_google_tells_it if site.cluster_id == self._cluster_id else None
 
 
-def _as_read(settings: PoolSettings, is_adopted: bool) -> PoolSettings:
-    return replace(settings, workload_identity=None) if is_adopted else settings
+def _running(fleet: str, pool: Pool) -> LivePool:
+    live = LivePool(pool.name, "RUNNING", "", pool.shape.vms, pool.settings, fleet, pool.group)
+    if not pool.is_adopted:
+        return live
+    # It has none of our labels: only the stack file says that it is ours.
+    settings = replace(pool.settings, workload_identity=None)
+    return replace(live, settings=settings, fleet=None, group=None)

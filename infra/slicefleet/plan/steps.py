@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from pulumi_slicefleet.changes.diff import FieldChange, compare, worst
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import value_at
-from pulumi_slicefleet.resources import POOL, rule_at
+from pulumi_slicefleet.resources import POOL, kind_of, rule_at
 from pulumi_slicefleet.spec.names import GROUP_LABEL
 from pulumi_slicefleet.stackfile.config import SECRET
 from pulumi_slicefleet.wording import listed
 
 if TYPE_CHECKING:
-    from pulumi_slicefleet.testing import Recorded
+    from pulumi_slicefleet.program.recording import Recorded
 
 OPS = ("impossible", "replace", "delete", "recreate-nodes", "update", "create")
 """The most dangerous first."""
@@ -33,7 +33,7 @@ class PlannedStep:
 
     @property
     def kind(self) -> str:
-        return self.type.rpartition(":")[2]
+        return kind_of(self.type).name
 
 
 def steps_between(old: Iterable["Recorded"], new: Iterable["Recorded"]) -> list[PlannedStep]:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pulumi_slicefleet.changes.losses import differences
 from pulumi_slicefleet.observe.model import LiveCluster
-from pulumi_slicefleet.sizing.system_pool import system_nodes
+from pulumi_slicefleet.pools.differences import differences
+from pulumi_slicefleet.pools.model import CpuPool, Pool
+from pulumi_slicefleet.sizing.system_pool import cpu_pools
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.pools import Pool
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class Additions:
     Slices that the run removes are not here, since Pulumi deletes those last.
     """
     kept: Sequence[Pool]
-    system_nodes: int
-    """How many more."""
+    grown: Sequence[CpuPool]
+    """CPU pools, each with only the nodes that it gains."""
 
 
 def additions(spec: FleetSpec, live: LiveCluster | None) -> Additions:
@@ -41,6 +41,9 @@ def additions(spec: FleetSpec, live: LiveCluster | None) -> Additions:
             )
         else:
             kept.append(wanted)
-    system = pools.get(spec.site.system_pool_name)
-    more_nodes = 0 if spec.adopted else max(0, system_nodes(spec) - (system.vms if system else 0))
-    return Additions(built, released, kept, more_nodes)
+    grown = [
+        replace(pool, nodes=more)
+        for pool in cpu_pools(spec)
+        if (more := pool.nodes - (pools[pool.name].vms if pool.name in pools else 0)) > 0
+    ]
+    return Additions(built, released, kept, grown)

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from pulumi_slicefleet.clients.gke import GKE_API
 from pulumi_slicefleet.clients.google import Google
 from pulumi_slicefleet.findings import Finding, Level
+from pulumi_slicefleet.resources import KINDS
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.wording import listed
 from slicefleet.preflight.unread import PROJECT
 
 COMPUTE = "compute.googleapis.com"
+
+_OF_THE_CALLER = ("iam", "cloudresourcemanager")
+"""Google asks for these to be on in the caller's own project, not in the fleet's."""
 
 
 def enabled_apis(google: Google, spec: FleetSpec) -> set[str]:
@@ -40,8 +44,6 @@ def check(spec: FleetSpec, enabled: set[str], *, is_first_run: bool) -> Iterator
 
 
 def _needed_apis(spec: FleetSpec) -> list[str]:
-    """Not IAM's or Resource Manager's: Google asks for those of the caller's own project."""
-    names = ["storage"] if spec.storage else []
-    names += ["artifactregistry"] if spec.storage and spec.storage.repository else []
-    names += ["logging", "monitoring"] if spec.monitoring else []
-    return [COMPUTE, GKE_API, *(f"{name}.googleapis.com" for name in names)]
+    kinds = (kind for kind in KINDS.values() if kind.api and kind.is_needed_by(spec))
+    names = dict.fromkeys(kind.api for kind in kinds if kind.api not in _OF_THE_CALLER)
+    return [f"{name}.googleapis.com" for name in names]

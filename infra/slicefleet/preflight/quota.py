@@ -1,9 +1,8 @@
 """Regional quota, against what the run adds."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from pulumi_slicefleet.checks.keys import SYSTEM_POOL, size_key
+from pulumi_slicefleet.checks.keys import size_key
 from pulumi_slicefleet.clients.google import Google
 from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.findings import Finding, Key, Level
@@ -12,10 +11,8 @@ from pulumi_slicefleet.sizing.quota import (
     CPU_QUOTA,
     DISK_QUOTA,
     chip_quota,
-    slice_quota,
-    system_quota,
+    quota_of,
 )
-from pulumi_slicefleet.sizing.system_pool import system_nodes
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.links import fleet_links
 from pulumi_slicefleet.spec.site import Site
@@ -47,9 +44,7 @@ _ON_PERSISTENT_DISK = (_V4, _V5E, _V5P)
 
 
 def check(google: Google, spec: FleetSpec, run: Additions) -> Iterator[Finding]:
-    all_nodes = system_nodes(spec)
-    system = {name: n * run.system_nodes // all_nodes for name, n in system_quota(spec).items()}
-    needed = slice_quota(run.built) + Counter(system) - slice_quota(run.released)
+    needed = quota_of([*run.built, *run.grown]) - quota_of(run.released)
     if not needed:
         return
     try:
@@ -58,7 +53,7 @@ def check(google: Google, spec: FleetSpec, run: Additions) -> Iterator[Finding]:
         yield unread(size_key(spec), error)
         return
 
-    held = slice_quota([*run.kept, *run.released])
+    held = quota_of([*run.kept, *run.released])
     for name, amount in needed.items():
         key = _key(name, run)
         try:
@@ -82,7 +77,9 @@ def check(google: Google, spec: FleetSpec, run: Additions) -> Iterator[Finding]:
 
 def _key(name: str, run: Additions) -> Key:
     takers = [pool for pool in run.built if chip_quota(pool) == name] or run.built
-    return SYSTEM_POOL if name == CPU_QUOTA or not takers else ("slices", takers[0].group, "count")
+    if name == CPU_QUOTA or not takers:
+        return run.grown[0].section
+    return (*takers[0].section, "count")
 
 
 def _level(name: str, run: Additions) -> Level:

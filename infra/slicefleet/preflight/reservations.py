@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pulumi_slicefleet.clients.google import Google, GoogleError, Json
 from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.findings import Finding
+from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.pools import Pool
 from pulumi_slicefleet.wording import counted, listed
 from slicefleet.preflight.additions import Additions
 from slicefleet.preflight.unread import unread

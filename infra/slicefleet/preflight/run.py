@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 
-from pulumi_slicefleet.changes.refusals import adopted_is_gone
+from pulumi_slicefleet.changes.adopted import cluster_is_gone
 from pulumi_slicefleet.clients.credentials import SignInError, has_encrypted_credentials
 from pulumi_slicefleet.clients.gke import is_unknown_project
 from pulumi_slicefleet.clients.google import Google, GoogleError
@@ -20,8 +20,8 @@ AUTH_PLUGIN = "gke-gcloud-auth-plugin"
 
 def preflight(stack: Stack, live: LiveCluster | None) -> list[Finding]:
     """Errors should stop the run. Only what it adds or recreates is held against capacity."""
-    if stack.spec.adopted and live is None:
-        gone = adopted_is_gone(stack.spec.site)
+    if stack.spec.cluster_plan.is_adopted and live is None:
+        gone = cluster_is_gone(stack.spec.site)
         finding = Finding("error", "adopted-is-gone", ("adopted",), gone.message, gone.fix)
         return [stack.config.locate(finding)]
     findings = dict.fromkeys([*_auth_plugin(), *_in_the_cloud(stack, live)])

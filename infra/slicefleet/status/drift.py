@@ -1,12 +1,15 @@
 """Where the live fleet is not what its stack file says."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pulumi_slicefleet.changes.losses import differences, losses
+from pulumi_slicefleet.changes.losses import losses
+from pulumi_slicefleet.findings import spell_key
 from pulumi_slicefleet.observe.model import CachedImage, LiveCluster, LivePool
-from pulumi_slicefleet.sizing.system_pool import system_nodes
+from pulumi_slicefleet.pools.differences import differences
+from pulumi_slicefleet.pools.model import NodePoolPlan
+from pulumi_slicefleet.sizing.system_pool import cpu_pools
 from pulumi_slicefleet.spec.fields import is_older
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.wording import or_unset
@@ -35,11 +38,11 @@ def find_drift(
 ) -> list[Drift]:
     """`images` is None where they are not known."""
     if live is None:
-        return [Drift(spec.name, "missing", "name", _MISSING), *_slices(spec, None)]
+        return [Drift(spec.name, "missing", "name", _MISSING), *_slices(spec, {})]
     return [
         *_cluster(spec, live),
-        *(() if spec.adopted else _system_pool(spec, live.pools.get(spec.site.system_pool_name))),
-        *_slices(spec, live),
+        *(each for pool in cpu_pools(spec) for each in _pool(spec, pool, live.pools)),
+        *_slices(spec, live.pools),
         *(() if images is None else _images(spec, images)),
     ]
 
@@ -64,35 +67,26 @@ def _cluster(spec: FleetSpec, live: LiveCluster) -> Iterator[Drift]:
         yield _changed(spec.name, "cluster.version", live.version, spec.cluster.version)
 
 
-def _system_pool(spec: FleetSpec, live: LivePool | None) -> Iterator[Drift]:
-    name, key, wanted = spec.site.system_pool_name, "cluster.systemPool", spec.cluster.system_pool
-    if live is None:
-        yield Drift(name, "missing", key, _MISSING)
-        return
-    sides = {
-        "machineType": (live.settings.machine_type, wanted.machine_type),
-        "zone": (live.settings.zone, wanted.zone or spec.zone),
-        "count": (live.vms, system_nodes(spec)),
-    }
-    for field, (found, stated) in sides.items():
-        if found != stated:
-            yield _changed(name, f"{key}.{field}", found, stated)
+def _pool(spec: FleetSpec, wanted: NodePoolPlan, live: Mapping[str, LivePool]) -> Iterator[Drift]:
+    found, key, is_slice = live.get(wanted.name), spell_key(wanted.section), wanted.role == "slice"
+    if found is None:
+        yield Drift(wanted.name, "missing", key, _MISSING)
+    elif is_slice and not is_slice_of(spec, found):
+        yield Drift(wanted.name, "foreign", key, _FOREIGN)
+    else:
+        for each in differences(wanted, found.settings):
+            yield _changed(wanted.name, each.key, each.old, each.new)
+        if not is_slice and found.vms != wanted.size.nodes:  # a slice's follows from its type
+            yield _changed(wanted.name, f"{key}.count", found.vms, wanted.size.nodes)
 
 
-def _slices(spec: FleetSpec, live: LiveCluster | None) -> Iterator[Drift]:
-    pools = dict(live.pools) if live else {}
-    for wanted in spec.pools():
-        found, key = pools.pop(wanted.name, None), f"slices.{wanted.group}"
-        if found is None:
-            yield Drift(wanted.name, "missing", key, _MISSING)
-        elif not is_slice_of(spec, found):
-            yield Drift(wanted.name, "foreign", key, _FOREIGN)
-        else:
-            for each in differences(wanted, found.settings):
-                yield _changed(wanted.name, each.key, each.old, each.new)
-    for pool in pools.values():
-        if is_slice_of(spec, pool):
-            yield Drift(pool.name, "extra", f"slices.{pool.group}", _EXTRA)
+def _slices(spec: FleetSpec, live: Mapping[str, LivePool]) -> Iterator[Drift]:
+    wanted = {pool.name: pool for pool in spec.pools()}
+    for each in wanted.values():
+        yield from _pool(spec, each, live)
+    for name, pool in live.items():
+        if name not in wanted and is_slice_of(spec, pool):
+            yield Drift(name, "extra", f"slices.{pool.group}", _EXTRA)
 
 
 def _images(spec: FleetSpec, images: Sequence[CachedImage]) -> Iterator[Drift]:

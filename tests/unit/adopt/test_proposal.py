@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pulumi_slicefleet.changes.losses import differences
 from pulumi_slicefleet.checks.report import check_config
 from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.pools.differences import differences
 from slicefleet.adopt.survey import Contents
 from tests.unit.adopt.clusters import FLAVOR, PRIORITIES, SITE, Found, pool, reserved, xpks
 from tests.unit.builders import codes

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from pulumi_slicefleet._sdk import name_in
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.losses import Loss
 from pulumi_slicefleet.errors import SlicefleetError, UnreachableError, UsageError
@@ -18,7 +19,7 @@ from slicefleet.deploy.bring_up import LONGEST_REPAIR, BringUp, UpRequest
 from slicefleet.deploy.rolling import require_rollable
 from slicefleet.deploy.take_down import TakeDown
 from slicefleet.deploy.target import SandboxTarget
-from slicefleet.engine.run import EngineRun, EngineStep, name_in
+from slicefleet.engine.run import EngineRun, EngineStep
 from tests.unit.deploy.fakes import STACK, live, live_pool, pool_record, state
 
 STOCKOUT = ("ERROR", "GCE_STOCKOUT")

@@ -4,8 +4,7 @@ import copy
 
 import pytest
 
-from pulumi_slicefleet.resources import NETWORK
-from slicefleet.deploy.identifiers import RELEASE
+from pulumi_slicefleet.resources import NETWORK, RELEASE
 from slicefleet.engine.repair import repaired, unread
 from tests.unit.deploy.fakes import (
     CLUSTER_RECORD,

@@ -3,11 +3,12 @@ import socket
 
 import pytest
 
-from pulumi_slicefleet.changes.losses import differences, losses
+from pulumi_slicefleet.changes.losses import losses
 from pulumi_slicefleet.errors import SlicefleetError, UnreachableError
 from pulumi_slicefleet.observe.descriptions import live_pool
 from pulumi_slicefleet.observe.model import EmptyReader
 from pulumi_slicefleet.observe.readers import reader_for
+from pulumi_slicefleet.pools.differences import differences
 from pulumi_slicefleet.spec.site import Site
 from slicefleet.stacks import load_stack
 from tests.unit.observe import things

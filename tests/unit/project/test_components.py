@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import pulumi_slicefleet as sf
-from pulumi_slicefleet.resources import RULES
+from pulumi_slicefleet.resources import KINDS
 from pulumi_slicefleet.testing import record
 from tests.conftest import ROOT
 from tests.unit.project.stacks import EVERYTHING, PROJECT, AfterADestroy, recorded
@@ -144,7 +144,7 @@ def test_each_part_stands_alone():
 
 
 def test_plan_knows_every_type_of_resource(everything):
-    assert {each.type for each in everything if each.type.startswith("gcp:")} <= set(RULES)
+    assert {each.type for each in everything if each.type.startswith("gcp:")} <= set(KINDS)
 
 
 def test_a_part_that_is_off_costs_no_import():

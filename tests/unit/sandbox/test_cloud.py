@@ -8,10 +8,10 @@ import pytest
 
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.resources import CLUSTER, NETWORK, POOL, SUBNET
+from pulumi_slicefleet.resources.made_up_outputs import endpoint_of
 from pulumi_slicefleet.spec.site import Site
 from slicefleet.backends.sandbox.cloud import Cloud
 from slicefleet.backends.sandbox.conditions import Conditions
-from slicefleet.backends.sandbox.outputs import endpoint_of
 from slicefleet.backends.sandbox.pools import CloudError
 from slicefleet.backends.sandbox.reader import SandboxReader
 from slicefleet.backends.sandbox.store import JOB, Resource, Store

@@ -2,7 +2,8 @@
 
 import pytest
 
-from pulumi_slicefleet.changes.losses import cluster_settings, differences
+from pulumi_slicefleet.changes.losses import cluster_settings
+from pulumi_slicefleet.pools.differences import differences
 from pulumi_slicefleet.resources import CLUSTER, POOL, SUBNET
 from pulumi_slicefleet.testing import record_stack
 from slicefleet.backends.sandbox.cloud import Cloud

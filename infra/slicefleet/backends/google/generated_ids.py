@@ -3,31 +3,25 @@
 import json
 from collections.abc import Mapping
 
+from pulumi_slicefleet._sdk import Record
 from pulumi_slicefleet.clients.google import Google
-from slicefleet.engine.state import Record
-
-_COLLECTIONS = {
-    "gcp:monitoring/alertPolicy:AlertPolicy": ("v3", "alertPolicies"),
-    "gcp:monitoring/notificationChannel:NotificationChannel": ("v3", "notificationChannels"),
-    "gcp:monitoring/dashboard:Dashboard": ("v1", "dashboards"),
-}
+from pulumi_slicefleet.resources import kind_of
 
 
 def lookalikes(config: Mapping[str, str], record: Record) -> list[str] | None:
     """The IDs of those with its title and labels. None if they would not prove it ours."""
-    inputs = record["inputs"]
+    kind, inputs = kind_of(record["type"]), record["inputs"]
     labels, dashboard = inputs.get("userLabels", {}), inputs.get("dashboardJson")
     # A dashboard's title holds the fleet's name; the others have it in a label.
-    if record["type"] not in _COLLECTIONS or not (labels or dashboard) or "project" not in inputs:
+    if not (kind.api and kind.collection and (labels or dashboard) and "project" in inputs):
         return None
     title = (json.loads(dashboard) if dashboard else inputs).get("displayName")
-    version, kind = _COLLECTIONS[record["type"]]
-    google = Google(config)
-    collection = getattr(google.service("monitoring", version).projects(), kind)()
+    google, plural = Google(config), kind.collection[1].rpartition(".")[2]
+    collection = google.collection(kind.api, *kind.collection)
     where = {"parent" if dashboard else "name": f"projects/{inputs['project']}"}
     return [
         each["name"]
-        for page in google.pages(collection, f"list the project's {kind}", **where)
-        for each in page.get(kind, ())
+        for page in google.pages(collection, f"list the project's {plural}", **where)
+        for each in page.get(plural, ())
         if (each.get("displayName"), each.get("userLabels", {})) == (title, labels)
     ]

@@ -1,6 +1,6 @@
 """The stand-in for Google Cloud and Kubernetes: what a create, an update and a delete do.
 
-Any type of resource works. The ones that this module knows by name behave more strictly.
+Any type of resource works, as its record in `pulumi_slicefleet.resources` describes it.
 """
 
 import uuid
@@ -8,24 +8,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pulumi_slicefleet import resources
 from pulumi_slicefleet.changes.diff import compare
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import value_at
-from pulumi_slicefleet.resources import CLUSTER, POOL, SERVICE
+from pulumi_slicefleet.resources import CLUSTER, POOL, kind_of
+from pulumi_slicefleet.resources.google import cluster_of
+from pulumi_slicefleet.resources.made_up_outputs import endpoint_of
 from slicefleet.backends.sandbox.conditions import Conditions
-from slicefleet.backends.sandbox.outputs import endpoint_of, outputs_of
 from slicefleet.backends.sandbox.pools import CloudError, Pools
 from slicefleet.backends.sandbox.store import Resource, Store
-from slicefleet.deploy.identifiers import cluster_of, is_grant, is_patch, resource_id
-
-_USED_THROUGH = {
-    resources.NETWORK: "network",
-    resources.SUBNET: "subnetwork",
-    resources.ROUTER: "router",
-    resources.WORKLOAD_POLICY: "placementPolicy.policyName",
-}
-"""What cannot be deleted while in use, and the input by which another resource uses it."""
 
 
 class Cloud:
@@ -44,18 +35,17 @@ class Cloud:
         self._kubeconfig = config.get("kubeconfig", "")
 
     def create(self, resource_type: str, inputs: dict[str, Any]) -> Resource:
-        located = self._defaults | inputs
-        new_id = resource_id(resource_type, located) or f"sandbox/{uuid.uuid4().hex}"
+        kind, located = kind_of(resource_type), self._defaults | inputs
+        new_id = kind.id_of(located) or f"sandbox/{uuid.uuid4().hex}"
         cluster = self._home(resource_type, new_id)
         if cluster is None:
             raise CloudError("the Kubernetes cluster is unreachable: it does not exist")
-        outputs = outputs_of(resource_type, new_id, located)
+        outputs = _outputs(resource_type, new_id, located)
         resource = Resource(inputs, outputs, resource_type, new_id, cluster)
         if resource_type == POOL:
             return self._pools.create(resource)
-        may_repeat = resource_type == SERVICE or is_grant(resource_type) or is_patch(resource_type)
         with self._store.transaction():
-            if not may_repeat and self.read(resource_type, new_id):
+            if not kind.may_repeat and self.read(resource_type, new_id):
                 raise CloudError(f"Error 409: The resource '{new_id}' already exists")
             self._store.put(resource)
         return resource
@@ -78,7 +68,7 @@ class Cloud:
         new = replace(old, inputs=inputs)
         if resource_type == POOL:
             return self._pools.update(new, recreates_nodes=Effect.RECREATE_NODES in changes)
-        new = replace(new, outputs=outputs_of(resource_type, old.id, self._defaults | inputs))
+        new = replace(new, outputs=_outputs(resource_type, old.id, self._defaults | inputs))
         self._store.put(new)
         return new
 
@@ -111,15 +101,23 @@ class Cloud:
         return next((each for each in ids if endpoint_of(each) in self._kubeconfig), None)
 
     def _user_of(self, resource: Resource) -> Resource | None:
-        if resource.type not in _USED_THROUGH:
+        if not (through := kind_of(resource.type).used_through):
             return None
         project = resource.id.split("/")[1]
         for other in self._store.find():
-            used = value_at(other.inputs, _USED_THROUGH[resource.type])
+            used = value_at(other.inputs, through)
             by_name = used == resource.inputs.get("name") and _is_beside(other, resource, project)
-            if by_name or used in (resource.id, resource.outputs["selfLink"]):
+            if by_name or used in (resource.id, resource.outputs.get("selfLink", resource.id)):
                 return other
         return None
+
+
+def _outputs(resource_type: str, resource_id: str, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """What the cloud adds to a resource's inputs."""
+    if make_up := kind_of(resource_type).outputs:
+        return make_up(resource_id, inputs)
+    is_named_by_google = resource_type.startswith("gcp:") and "name" not in inputs
+    return {"name": resource_id} if is_named_by_google else {}
 
 
 def _is_beside(other: Resource, used: Resource, project: str) -> bool:
@@ -133,4 +131,4 @@ def _spelt_in_full(pool_id: str) -> str:
     if len(parts) != 4:
         return pool_id
     inputs = dict(zip(("project", "location", "cluster", "name"), parts, strict=True))
-    return resource_id(POOL, inputs) or pool_id
+    return kind_of(POOL).id_of(inputs) or pool_id

@@ -4,42 +4,30 @@ The engine starts it as `python -m slicefleet.backends.sandbox.plugin PACKAGE`, 
 """
 
 import importlib.metadata
-import importlib.util
 import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import grpc
 from google.protobuf import json_format, message_factory
 from google.rpc import status_pb2  # type: ignore[import-untyped]
 
+from pulumi_slicefleet._sdk import provider_messages, type_in
 from pulumi_slicefleet.changes.diff import FieldChange, compare
 from pulumi_slicefleet.effects import Effect
-from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.plain_data import merge, value_at
+from pulumi_slicefleet.resources import kind_of
 from slicefleet.backends.sandbox.cloud import Cloud
 from slicefleet.backends.sandbox.conditions import from_environment
-from slicefleet.backends.sandbox.outputs import merged
 from slicefleet.backends.sandbox.pools import CloudError
 from slicefleet.backends.sandbox.store import Resource, Store
-from slicefleet.deploy.identifiers import resource_id
 
 Reply = dict[str, Any]
 
 _THREADS = 1024  # started only as they are needed
-
-
-def _protocol() -> Any:
-    """The SDK's provider messages, without the second that importing the SDK takes."""
-    sdk = importlib.util.find_spec("pulumi")
-    assert sdk and sdk.origin  # noqa: PT018
-    package = sys.modules["_pulumi_proto"] = ModuleType("_pulumi_proto")
-    package.__path__ = [str(Path(sdk.origin).parent / "runtime" / "proto")]
-    return importlib.import_module("_pulumi_proto.provider_pb2")
 
 
 class Provider:
@@ -59,7 +47,7 @@ class Provider:
     check = checkconfig
 
     def diffconfig(self, request: Any) -> Reply:
-        return _diff(_type(request), _plain(request.olds), _plain(request.news))
+        return _diff(type_in(request.urn), _plain(request.olds), _plain(request.news))
 
     def configure(self, request: Any) -> Reply:
         store, conditions = from_environment()
@@ -72,16 +60,16 @@ class Provider:
         return {"supportsPreview": True}
 
     def diff(self, request: Any) -> Reply:
-        return _diff(_type(request), _plain(request.old_inputs), _plain(request.news))
+        return _diff(type_in(request.urn), _plain(request.old_inputs), _plain(request.news))
 
     def create(self, request: Any) -> Reply:
         if request.preview:
             return {"properties": request.properties}
-        made = self._cloud.create(_type(request), _plain(request.properties))
+        made = self._cloud.create(type_in(request.urn), _plain(request.properties))
         return {"id": made.id, "properties": _state(made)}
 
     def read(self, request: Any) -> Reply:
-        found = self._cloud.read(_type(request), request.id)
+        found = self._cloud.read(type_in(request.urn), request.id)
         if found is None:
             return {}
         return {"id": found.id, "properties": _state(found), "inputs": found.inputs}
@@ -89,12 +77,14 @@ class Provider:
     def update(self, request: Any) -> Reply:
         inputs = _plain(request.news)
         if not request.preview:
-            return {"properties": _state(self._cloud.update(_type(request), request.id, inputs))}
-        found = self._cloud.read(_type(request), request.id)
-        return {"properties": merged(inputs, found.outputs if found else {})}
+            return {
+                "properties": _state(self._cloud.update(type_in(request.urn), request.id, inputs))
+            }
+        found = self._cloud.read(type_in(request.urn), request.id)
+        return {"properties": merge(inputs, found.outputs if found else {})}
 
     def delete(self, request: Any) -> Reply:
-        self._cloud.delete(_type(request), request.id)
+        self._cloud.delete(type_in(request.urn), request.id)
         return {}
 
     def invoke(self, request: Any) -> Reply:
@@ -109,7 +99,8 @@ def _diff(resource_type: str, old: Mapping[str, Any], new: Mapping[str, Any]) ->
     replacing = [change for change in changes if change.effect == Effect.REPLACE]
     # Google's provider deletes first whatever it did not name itself.
     is_named = resource_type.startswith("gcp:") and "name" in new
-    collides = replacing and resource_id(resource_type, old) == resource_id(resource_type, new)
+    kind = kind_of(resource_type)
+    collides = replacing and kind.id_of(old) == kind.id_of(new)
     return {
         "changes": "DIFF_SOME" if changes else "DIFF_NONE",
         "diffs": _top_level(changes),
@@ -135,16 +126,12 @@ def _detail(change: FieldChange, old: Any, new: Any) -> tuple[str, Reply]:
     return path, {"kind": kind + suffix, "inputDiff": True}
 
 
-def _type(request: Any) -> str:
-    return str(request.urn.split("::")[2].rpartition("$")[2])
-
-
 def _plain(struct: Any) -> dict[str, Any]:
     return dict(json_format.MessageToDict(struct))
 
 
 def _state(resource: Resource) -> dict[str, Any]:
-    return merged(resource.inputs, resource.outputs)
+    return merge(resource.inputs, resource.outputs)
 
 
 def _log(text: str) -> None:
@@ -152,7 +139,7 @@ def _log(text: str) -> None:
 
 
 def _handlers(provider: Provider) -> Any:
-    protocol = _protocol()
+    protocol = provider_messages()
     service = protocol.DESCRIPTOR.services_by_name["ResourceProvider"]
 
     def handler(method: Any) -> Any:

@@ -5,21 +5,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pulumi_slicefleet.observe.adopted import claiming
+from pulumi_slicefleet.observe.descriptions import live_pool
 from pulumi_slicefleet.observe.model import (
     CachedImage,
     ClusterSettings,
     FleetReader,
     LiveCluster,
     LiveJob,
-    LivePool,
     Readiness,
 )
-from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.plain_data import Json, put_at, value_at
+from pulumi_slicefleet.pools.settings import FIELDS
 from pulumi_slicefleet.resources import CLUSTER, POOL, SUBNET
 from pulumi_slicefleet.spec import names
-from pulumi_slicefleet.spec.pools import PoolSettings
 from pulumi_slicefleet.spec.site import Site
-from pulumi_slicefleet.spec.slices import Capacity
 from slicefleet.backends.sandbox import conditions as run
 from slicefleet.backends.sandbox.conditions import Conditions
 from slicefleet.backends.sandbox.store import JOB, Resource, Store
@@ -52,7 +51,7 @@ class SandboxReader:
 
     def cluster(self, site: Site) -> LiveCluster | None:
         for cluster in self._find(type=CLUSTER, id=site.cluster_id):
-            pools = map(_live_pool, self._find(type=POOL, cluster=cluster.id))
+            pools = map(live_pool, map(_as_gke_tells_it, self._find(type=POOL, cluster=cluster.id)))
             return LiveCluster(
                 status=cluster.status,
                 version=cluster.outputs["masterVersion"],
@@ -116,40 +115,18 @@ def _cluster_settings(inputs: Mapping[str, Any], subnets: Sequence[Resource]) ->
     )
 
 
-def _live_pool(pool: Resource) -> LivePool:
-    inputs, status = pool.inputs, pool.status
-    labels = value_at(inputs, "nodeConfig.resourceLabels") or {}
-    return LivePool(
-        name=inputs["name"],
-        status=status,
-        reason=pool.error if status == "ERROR" else "",
-        vms=int(inputs.get("nodeCount") or value_at(inputs, "autoscaling.maxNodeCount") or 0),
-        settings=_pool_settings(inputs, pool.outputs.get("version")),
-        fleet=labels.get(names.FLEET_LABEL),
-        group=labels.get(names.GROUP_LABEL),
-    )
-
-
-def _pool_settings(inputs: Mapping[str, Any], version: str | None) -> PoolSettings:
+def _as_gke_tells_it(pool: Resource) -> Json:
+    """So that a pool here is read by the code that reads a real one."""
+    inputs, status = pool.inputs | pool.outputs, pool.status
     node = inputs.get("nodeConfig", {})
-    (reservation, *_) = value_at(node, "reservationAffinity.values") or [None]
-    return PoolSettings(
-        machine_type=node.get("machineType", ""),
-        topology=value_at(inputs, "placementPolicy.tpuTopology"),
-        workload_policy=value_at(inputs, "placementPolicy.policyName"),
-        zone=",".join(sorted(inputs.get("nodeLocations", ()))),
-        capacity="reserved" if reservation else _unreserved(node),
-        reservation=reservation,
-        version=version,
-        max_pods_per_node=int(inputs.get("maxPodsPerNode", 0)),
-        disk_size_gb=int(node.get("diskSizeGb", 0)),
-        maintenance_interval=value_at(node, "hostMaintenancePolicy.maintenanceInterval"),
-        accelerator_network=bool(value_at(inputs, "networkConfig.acceleratorNetworkProfile")),
-        service_account=node.get("serviceAccount"),
-        labels=node.get("labels", {}),
-        workload_identity="workloadMetadataConfig" in node,
-    )
-
-
-def _unreserved(node: Mapping[str, Any]) -> Capacity:
-    return "flex-start" if node.get("flexStart") else "spot" if node.get("spot") else "on-demand"
+    description = {
+        "name": inputs["name"],
+        "status": status,
+        "statusMessage": pool.error if status == "ERROR" else "",
+        "initialNodeCount": int(inputs.get("nodeCount") or 0),
+        "autoscaling": {"maxNodeCount": int(value_at(inputs, "autoscaling.maxNodeCount") or 0)},
+        "config": {name: node.get(name, {}) for name in ("metadata", "resourceLabels")},
+    }
+    for row in FIELDS:
+        put_at(description, row.gke_path, value_at(inputs, row.input_path))
+    return description

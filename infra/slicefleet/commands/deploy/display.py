@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pulumi_slicefleet.changes.losses import Loss
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import grouped
-from pulumi_slicefleet.resources import CLUSTER, POOL, RELEASE
+from pulumi_slicefleet.resources import POOL, kind_of
 from pulumi_slicefleet.wording import counted, listed
 from slicefleet.commands.terminal import printable, say, warn
 from slicefleet.durations import duration
@@ -20,7 +20,6 @@ if TYPE_CHECKING:  # Rich is loaded only for a terminal
     from rich.console import Group
     from rich.live import Live
 
-_SLOW = (CLUSTER, POOL, RELEASE)
 _QUIET_SECONDS = 60.0
 _RETRIES = " While GKE says that it is busy, the provider retries in silence."
 _MOST_LISTED = 6
@@ -162,7 +161,7 @@ class _Lines:
     def show(self, run: EngineRun) -> None:
         self._display.notes_of(run)
         for urn, step in run.steps.items():
-            is_worth_it = step.state != "running" or step.type in _SLOW
+            is_worth_it = step.state != "running" or kind_of(step.type).is_slow
             if is_worth_it and self._shown.get(urn) != step.state:
                 self._shown[urn] = step.state
                 self._say(_line(step))

@@ -1,0 +1,319 @@
+"""Every use of Pulumi's internals: the SDK's private parts, and the format of a state.
+
+Any release of Pulumi may break these, so tests/unit/test_sdk.py and tests/sandbox/test_sdk.py state
+what each one relies on. The SDK takes a second to import and some callers never need it, so each
+function imports what it uses.
+"""
+
+import contextlib
+import sys
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from pulumi_slicefleet.plain_data import Json
+
+if TYPE_CHECKING:
+    import pulumi
+
+STACK = "pulumi:pulumi:Stack"
+
+
+# A running program.
+
+_STACK_FRAMES = 7
+"""The SDK's own, and the line that declares the resource."""
+
+
+def config_values() -> tuple[dict[str, str], set[str]]:
+    """The running stack's whole configuration, and which of its keys are secret."""
+    from pulumi.runtime import config
+
+    values = {**config.get_config_env(), **config.CONFIG.get()}
+    return values, {key for key in values if config.is_config_secret(key)}
+
+
+def parallelism() -> int:
+    """This run's `--parallel`, or 0 if there is no telling."""
+    from pulumi.runtime.settings import SETTINGS
+
+    return getattr(SETTINGS, "parallel", None) or 0
+
+
+def children_of(parent: "pulumi.Resource") -> list["pulumi.Resource"]:
+    """The resources that have named it as their parent so far."""
+    return list(parent._childResources)
+
+
+@contextlib.contextmanager
+def short_call_stacks() -> Iterator[None]:
+    """The SDK sends each resource's call stack, which the engine keeps in the state."""
+    usual = getattr(sys, "tracebacklimit", None)
+    sys.tracebacklimit = _STACK_FRAMES
+    try:
+        yield
+    finally:
+        sys.tracebacklimit = usual  # None is "no limit"
+
+
+def ignoring_changes(
+    token: str, names: Collection[str], inputs: Callable[[], list[str]]
+) -> "pulumi.ResourceOptions":
+    """Options for a component, under which those of its descendants ignore changes to `inputs`.
+
+    `transformations` is deprecated, but its successor costs a call from the engine per resource.
+    """
+    import pulumi
+
+    def transform(
+        resource: pulumi.ResourceTransformationArgs,
+    ) -> pulumi.ResourceTransformationResult | None:
+        if resource.type_ != token or resource.name not in names:
+            return None
+        options = resource.opts.merge(pulumi.ResourceOptions(ignore_changes=inputs()))
+        return pulumi.ResourceTransformationResult(resource.props, options)
+
+    return pulumi.ResourceOptions(transformations=[transform])
+
+
+# A program with no engine.
+
+
+@dataclass(frozen=True)
+class Secret:
+    value: Any
+
+
+class Unknown:
+    """A value that only the cloud can give."""
+
+
+@dataclass(frozen=True)
+class Registration:
+    """What the engine is told about one resource. Inputs may hold `Secret` and `Unknown`."""
+
+    urn: str
+    type: str
+    name: str
+    inputs: Json
+    is_component: bool
+    parent: str | None
+    depends_on: frozenset[str]
+    input_dependencies: Mapping[str, frozenset[str]]
+    provider: str | None
+    deleted_with: str | None
+    protect: bool
+    retain_on_delete: bool
+    delete_before_replace: bool
+    ignore_changes: tuple[str, ...]
+    replace_on_changes: tuple[str, ...]
+
+
+async def preview_offline(
+    program: Callable[[], Awaitable[None]], project: str, stack: str
+) -> tuple[list[Registration], Json]:
+    """What `program` registers and exports. Run it in a context and event loop of its own."""
+    import logging
+
+    from pulumi.runtime import mocks, rpc, settings
+    from pulumi.runtime.proto import resource_pb2
+    from pulumi.runtime.stack import run_pulumi_func
+
+    registered: dict[str, Registration] = {}
+    outputs: Json = {}
+
+    class NoCloud(mocks.Mocks):
+        def new_resource(self, args: mocks.MockResourceArgs) -> tuple[str, Json]:
+            """Reached only by reads, such as a StackReference: they find an empty stack."""
+            return args.name, {"outputs": {}}
+
+        def call(self, args: mocks.MockCallArgs) -> tuple[Json, None]:
+            raise AssertionError(f"The program called {args.token}, which needs credentials.")
+
+    class Monitor(mocks.MockMonitor):
+        """Mocks are not told dependencies or options, so this listens one level below."""
+
+        def make_urn(self, parent: str, type_: str, name: str) -> str:
+            return child_urn(parent or stack_urn(project, stack), type_, name)
+
+        def RegisterResource(self, request: Any) -> Any:  # noqa: N802 (gRPC's name)
+            urn = self.make_urn(request.parent, request.type, request.name)
+            if urn in registered:
+                raise AssertionError(f"Two resources have the URN {urn}.")
+            registered[urn] = _registration(urn, request)
+            # As in a preview: inputs come back, and whatever else the cloud would say is unknown.
+            return resource_pb2.RegisterResourceResponse(urn=urn, object=request.object)
+
+    async def run() -> None:
+        await program()
+        exports = getattr(settings.get_root_resource(), "outputs", {})
+        outputs.update(_decoded(await rpc.serialize_properties(exports, {})))
+
+    monitor, silent = Monitor(NoCloud()), logging.Logger(__name__, logging.CRITICAL)
+    mocks.set_mocks(monitor.mocks, project, stack, preview=True, logger=silent, monitor=monitor)
+    await run_pulumi_func(run)
+    return [each for each in registered.values() if each.type != STACK], outputs
+
+
+def _registration(urn: str, request: Any) -> Registration:
+    return Registration(
+        urn=urn,
+        type=request.type,
+        name=request.name,
+        inputs=_decoded(request.object),
+        is_component=not request.custom,
+        parent=request.parent or None,
+        depends_on=frozenset(request.dependencies),
+        input_dependencies={
+            name: frozenset(each.urns) for name, each in request.propertyDependencies.items()
+        },
+        provider=request.provider.rpartition("::")[0] or None,
+        deleted_with=request.deletedWith or None,
+        protect=request.protect,
+        retain_on_delete=request.retainOnDelete,
+        delete_before_replace=request.deleteBeforeReplace,
+        ignore_changes=tuple(request.ignoreChanges),
+        replace_on_changes=tuple(request.replaceOnChanges),
+    )
+
+
+def _decoded(struct: Any) -> Json:
+    from google.protobuf import json_format
+    from pulumi.runtime import rpc
+
+    def decode(value: Any) -> Any:
+        if isinstance(value, dict):
+            if rpc.is_rpc_secret(value):
+                return Secret(decode(value["value"]))
+            return {name: decode(value[name]) for name in sorted(value)}
+        if isinstance(value, list):
+            return [decode(item) for item in value]
+        if isinstance(value, float) and value.is_integer():
+            return int(value)
+        return Unknown() if value == rpc.UNKNOWN else value
+
+    return dict(decode(json_format.MessageToDict(struct)))
+
+
+# A provider.
+
+
+def provider_messages() -> Any:
+    """The SDK's module of provider messages, loaded under a forged package, without the SDK."""
+    import importlib.util
+
+    sdk = importlib.util.find_spec("pulumi")
+    assert sdk and sdk.origin  # noqa: PT018
+    package = sys.modules["_pulumi_proto"] = ModuleType("_pulumi_proto")
+    package.__path__ = [str(Path(sdk.origin).parent / "runtime" / "proto")]
+    return importlib.import_module("_pulumi_proto.provider_pb2")
+
+
+# URNs.
+
+
+def stack_urn(project: str, stack: str) -> str:
+    return f"urn:pulumi:{stack}::{project}::{STACK}::{project}-{stack}"
+
+
+def child_urn(parent: str, token: str, name: str) -> str:
+    """Every ancestor's type counts, but the stack's."""
+    stack, project, ancestors, _ = parent.split("::", 3)
+    return "::".join(
+        [stack, project, token if ancestors == STACK else f"{ancestors}${token}", name]
+    )
+
+
+def name_in(urn: str) -> str:
+    return urn.split("::", 3)[3]
+
+
+def type_in(urn: str) -> str:
+    return urn.split("::")[2].rpartition("$")[2]
+
+
+# A state, as `pulumi stack export` gives it and `pulumi stack import` takes it.
+
+Record = Json
+"""One resource: its `urn`, `id`, `type`, `inputs`, `outputs` and so on."""
+
+
+def stack_record(project: str, stack: str, outputs: Json) -> Record:
+    return {"urn": stack_urn(project, stack), "type": STACK, "outputs": outputs}
+
+
+def component_record(parent: str, token: str, name: str) -> Record:
+    return {"urn": child_urn(parent, token, name), "type": token, "parent": parent}
+
+
+def custom_record(
+    parent: str,
+    token: str,
+    name: str,
+    *,
+    resource_id: str,
+    inputs: Json,
+    provider: str,
+    after: list[str],
+) -> Record:
+    """With no outputs, so that a refresh reads it as for an import."""
+    return component_record(parent, token, name) | {
+        "custom": True,
+        "id": resource_id,
+        "inputs": inputs,
+        "provider": provider,
+        "dependencies": after,
+    }
+
+
+def default_provider_record(root: str, package: str, config: Json) -> tuple[Record, str]:
+    """As the engine would make it from the stack's keys, and how a resource refers to it."""
+    import uuid
+    from importlib import metadata
+
+    version = metadata.version(f"pulumi-{package}")
+    token, settings = f"pulumi:providers:{package}", config | {"version": version}
+    urn, new_id = child_urn(root, token, f"default_{version.replace('.', '_')}"), str(uuid.uuid4())
+    record = {"urn": urn, "type": token, "custom": True, "id": new_id}
+    return record | {"inputs": settings, "outputs": settings}, f"{urn}::{new_id}"
+
+
+def schema_version_outputs(version: int) -> Json:
+    """How a provider that wraps Terraform's notes which form a resource's outputs have."""
+    return {"__meta": f'{{"schema_version":"{version}"}}'}
+
+
+def mark(record: Record, text: str) -> None:
+    """Note something on a record. It stays until the resource is next read or changed."""
+    record["initErrors"] = list(dict.fromkeys([*record.get("initErrors", ()), text]))
+
+
+def is_marked(record: Record, text: str) -> bool:
+    return text in record.get("initErrors", ())
+
+
+def export_with(export: Json, records: list[Record]) -> Json:
+    """The same stack with these records, and nothing pending."""
+    # Older engines export null for a stack that has never run.
+    deployment = {**(export["deployment"] or {}), "resources": records}
+    deployment.pop("pending_operations", None)
+    return {**export, "deployment": deployment}
+
+
+def drop_dangling_dependencies(records: list[Record]) -> None:
+    """The engine refuses a state in which a resource depends on one that is not before it."""
+    urns: set[str] = set()
+
+    def those_before(needed: list[str] | None) -> list[str] | None:
+        return needed and [urn for urn in needed if urn in urns]
+
+    for record in records:
+        if needed := record.get("dependencies"):
+            record["dependencies"] = those_before(needed)
+        if by_input := record.get("propertyDependencies"):
+            record["propertyDependencies"] = {
+                name: those_before(each) for name, each in by_input.items()
+            }
+        urns.add(record["urn"])

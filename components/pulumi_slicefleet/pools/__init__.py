@@ -1,0 +1,1 @@
+"""The one model of a node pool, and the one table of its fields. No Pulumi is imported here."""

@@ -1,0 +1,44 @@
+"""What the provider is told about a pool."""
+
+from pulumi_slicefleet.plain_data import Json, put_at
+from pulumi_slicefleet.pools.model import NodePoolPlan, Pool
+from pulumi_slicefleet.pools.settings import FIELDS, PoolSettings
+from pulumi_slicefleet.spec import names
+from pulumi_slicefleet.spec.site import Site
+
+NODE_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+"""Roles, not scopes, limit what nodes may do: a new scope would replace every slice."""
+
+
+def pool_inputs(site: Site, pool: NodePoolPlan) -> Json:
+    """In camelCase, as the engine has them."""
+    size = pool.size
+    inputs: Json = {
+        "name": pool.name,
+        "project": site.project,
+        "location": site.region,
+        "cluster": site.name,
+        "management": {"autoRepair": pool.settings.capacity != "flex-start", "autoUpgrade": True},
+        "nodeConfig": {
+            "oauthScopes": NODE_SCOPES,
+            "resourceLabels": {names.FLEET_LABEL: site.name},
+        },
+    }
+    if size.is_autoscaled:
+        # GKE checks the limits per zone, not the totals.
+        limits = {"minNodeCount": 0, "maxNodeCount": size.nodes}
+        inputs["autoscaling"] = limits | {"locationPolicy": "ANY"}
+    else:
+        inputs["nodeCount"] = size.nodes
+    for row in FIELDS:
+        put_at(inputs, row.input_path, row.input_for(pool.settings))
+    if isinstance(pool, Pool):
+        inputs["nodeConfig"]["resourceLabels"][names.GROUP_LABEL] = pool.group
+        inputs["nodeConfig"] |= {"gvnic": {"enabled": True}, "metadata": _metadata(pool.settings)}
+    return inputs
+
+
+def _metadata(settings: PoolSettings) -> dict[str, str]:
+    values = {row.metadata_key: getattr(settings, row.name) for row in FIELDS if row.metadata_key}
+    recorded = {key: value for key, value in values.items() if value}
+    return {"disable-legacy-endpoints": "true", **recorded}

@@ -1,0 +1,314 @@
+"""One record for each type of Google resource that a fleet has."""
+
+from ipaddress import IPv4Network
+from typing import Any
+
+from pulumi_slicefleet.effects import Effect, Rule
+from pulumi_slicefleet.pools.settings import FIELDS
+from pulumi_slicefleet.resources import made_up_outputs
+from pulumi_slicefleet.resources.kind import Inputs, ResourceKind, declare, replacing
+from pulumi_slicefleet.spec.site import service_account_email
+
+_GLOBAL = "projects/{project}/global"
+_REGIONAL = "projects/{project}/regions/{region}"
+_LOCATED = "projects/{project}/locations/{location}"
+_CLUSTER_ID = _LOCATED + "/clusters/{name}"
+
+_IN_PROJECT = replacing("project", key="gcp:project")
+_NAMED = (*replacing("name", key="name"), *_IN_PROJECT)
+_NAMED_IN_REGION = (*_NAMED, *replacing("region", key="gcp:zone"))
+
+
+def _widens(old: str, new: str) -> bool:
+    return IPv4Network(new).supernet_of(IPv4Network(old))
+
+
+def _only_adds(old: list[Any] | None, new: list[Any] | None) -> bool:
+    return all(each in (new or []) for each in old or [])
+
+
+def _account_id(inputs: Inputs) -> str:
+    email = service_account_email(inputs["project"], inputs["accountId"])
+    return f"projects/{inputs['project']}/serviceAccounts/{email}"
+
+
+def _pool_id(inputs: Inputs) -> str:
+    """The provider takes the cluster by its name or by its ID."""
+    cluster = inputs["cluster"]
+    if "/" not in cluster:
+        cluster = _CLUSTER_ID.format_map({**inputs, "name": cluster})
+    return f"{cluster}/nodePools/{inputs['name']}"
+
+
+def cluster_of(pool_id: str) -> str:
+    return pool_id.partition("/nodePools/")[0]
+
+
+def _grant_id(inputs: Inputs) -> str:
+    targets = ("bucket", "serviceAccountId", "repository", "project")
+    target = next((inputs[name] for name in targets if name in inputs), "")
+    return f"{target}/{inputs['role']}/{inputs['member']}"
+
+
+def _grant(token: str, *target: str, api: str | None = None, needs: str = "") -> ResourceKind:
+    """One member's role on the resource that the inputs in `target` name."""
+    rules = replacing(*target, "role", "member")
+    return ResourceKind(token, rules, _grant_id, api, needs=needs, may_repeat=True)
+
+
+def undeclared_kind(token: str) -> ResourceKind:
+    """What can be said of a Google resource that a program declares beside its fleet."""
+    if token.lower().endswith("iammember"):
+        return ResourceKind(token, id_pattern=_grant_id, may_repeat=True)
+    is_compute = token.startswith("gcp:compute/")
+    return ResourceKind(token, outputs=made_up_outputs.self_link if is_compute else None)
+
+
+NETWORK = declare(
+    ResourceKind(
+        "gcp:compute/network:Network",
+        (*_NAMED, Rule("mtu", Effect.UPDATE, "network.mtu")),
+        _GLOBAL + "/networks/{name}",
+        api="compute",
+        used_through="network",
+        outputs=made_up_outputs.self_link,
+    )
+)
+SUBNET = declare(
+    ResourceKind(
+        "gcp:compute/subnetwork:Subnetwork",
+        (
+            *_NAMED_IN_REGION,
+            *replacing("network", key="name"),
+            Rule("ipCidrRange", Effect.REPLACE, "network.nodeRange", unless=_widens),
+            Rule(
+                "secondaryIpRanges",
+                Effect.IMPOSSIBLE,
+                "network.podRange or network.serviceRange",
+                unless=_only_adds,
+            ),
+        ),
+        _REGIONAL + "/subnetworks/{name}",
+        api="compute",
+        used_through="subnetwork",
+        outputs=made_up_outputs.self_link,
+    )
+)
+FIREWALL = declare(
+    ResourceKind(
+        "gcp:compute/firewall:Firewall",
+        (
+            *_NAMED,
+            Rule("network", Effect.UPDATE, "name"),
+            Rule("sourceRanges", Effect.UPDATE, "network"),
+        ),
+        _GLOBAL + "/firewalls/{name}",
+        api="compute",
+        schema_version=1,
+        outputs=made_up_outputs.self_link,
+    )
+)
+ROUTER = declare(
+    ResourceKind(
+        "gcp:compute/router:Router",
+        (*_NAMED_IN_REGION, *replacing("network", key="name")),
+        _REGIONAL + "/routers/{name}",
+        api="compute",
+        used_through="router",
+        outputs=made_up_outputs.self_link,
+    )
+)
+NAT = declare(
+    ResourceKind(
+        "gcp:compute/routerNat:RouterNat",
+        (*_NAMED_IN_REGION, *replacing("router", key="name")),
+        "{project}/{region}/{router}/{name}",
+        api="compute",
+        outputs=made_up_outputs.self_link,
+    )
+)
+WORKLOAD_POLICY = declare(
+    ResourceKind(
+        "gcp:compute/resourcePolicy:ResourcePolicy",
+        (
+            *_IN_PROJECT,
+            *replacing("region", key="gcp:zone"),
+            Rule("name", Effect.UPDATE, "type"),
+            *replacing("workloadPolicy", key="type"),
+        ),
+        _REGIONAL + "/resourcePolicies/{name}",
+        api="compute",
+        used_through="placementPolicy.policyName",
+        outputs=made_up_outputs.self_link,
+    )
+)
+
+CLUSTER = declare(
+    ResourceKind(
+        "gcp:container/cluster:Cluster",
+        (
+            *_NAMED,
+            *replacing("location", key="gcp:zone"),
+            *replacing("network", "subnetwork", key="network.existing"),
+            *replacing("ipAllocationPolicy.clusterSecondaryRangeName", key="network.existing"),
+            *replacing("ipAllocationPolicy.servicesSecondaryRangeName", key="network.serviceRange"),
+            *replacing("privateClusterConfig.masterIpv4CidrBlock", key="network.controlPlaneRange"),
+            Rule("minMasterVersion", Effect.UPDATE, "cluster.version"),
+            Rule("releaseChannel", Effect.UPDATE, "cluster.releaseChannel"),
+            Rule("maintenancePolicy", Effect.UPDATE, "cluster.maintenance"),
+            Rule("deletionProtection", Effect.UPDATE, "cluster.deletionProtection"),
+            Rule("masterAuthorizedNetworksConfig", Effect.UPDATE, "cluster.authorizedNetworks"),
+            Rule("controlPlaneEndpointsConfig", Effect.UPDATE, "cluster.authorizedNetworks"),
+            Rule("enableMultiNetworking", Effect.UPDATE, "acceleratorNetwork"),
+        ),
+        _CLUSTER_ID,
+        api="container",
+        is_slow=True,
+        schema_version=2,
+        outputs=made_up_outputs.cluster,
+    )
+)
+POOL = declare(
+    ResourceKind(
+        "gcp:container/nodePool:NodePool",
+        (
+            *_NAMED,
+            *replacing("cluster", key="name"),
+            *replacing("location", key="gcp:zone"),
+            *replacing("nodeConfig.metadata", key="type"),
+            Rule("nodeCount", Effect.UPDATE, "count"),
+            *dict.fromkeys(row.rule for row in FIELDS),
+        ),
+        _pool_id,
+        api="container",
+        is_slow=True,
+    )
+)
+
+ACCOUNT = declare(
+    ResourceKind(
+        "gcp:serviceaccount/account:Account",
+        (*replacing("accountId", key="name"), *_IN_PROJECT),
+        _account_id,
+        api="iam",
+        outputs=made_up_outputs.account,
+    )
+)
+declare(_grant("gcp:serviceaccount/iAMMember:IAMMember", "serviceAccountId", api="iam"))
+
+PROJECT = declare(
+    ResourceKind(
+        "gcp:organizations/project:Project",
+        (
+            *replacing("projectId", key="gcp:project"),
+            Rule("folderId", Effect.UPDATE, "project.folder"),
+            Rule("billingAccount", Effect.UPDATE, "project.billingAccount"),
+        ),
+        "projects/{projectId}",
+        api="cloudresourcemanager",
+        needs="project.create",
+        holds_data=True,
+    )
+)
+PROJECT_ROLE = declare(
+    _grant("gcp:projects/iAMMember:IAMMember", "project", api="cloudresourcemanager")
+)
+SERVICE = declare(
+    ResourceKind(
+        "gcp:projects/service:Service",
+        (*_IN_PROJECT, *replacing("service")),
+        "{project}/{service}",
+        api="serviceusage",
+        needs="project",
+        may_repeat=True,
+    )
+)
+declare(
+    ResourceKind(
+        "gcp:billing/budget:Budget",
+        (
+            *replacing("billingAccount", key="project.billingAccount"),
+            Rule("amount", Effect.UPDATE, "project.budget.monthlyAmount"),
+            Rule("thresholdRules", Effect.UPDATE, "project.budget.alertAtPercent"),
+        ),
+        api="billingbudgets",
+        needs="project.budget",
+    )
+)
+
+BUCKET = declare(
+    ResourceKind(
+        "gcp:storage/bucket:Bucket",
+        # The old bucket is kept, so its name is not free for one in another region.
+        (*replacing("name"), Rule("location", Effect.IMPOSSIBLE, "gcp:zone")),
+        "{name}",
+        api="storage",
+        needs="storage",
+        holds_data=True,
+    )
+)
+declare(
+    _grant("gcp:storage/bucketIAMMember:BucketIAMMember", "bucket", api="storage", needs="storage")
+)
+declare(
+    ResourceKind(
+        "gcp:artifactregistry/repository:Repository",
+        (
+            *_IN_PROJECT,
+            *replacing("repositoryId", key="name"),
+            *replacing("location", key="gcp:zone"),
+        ),
+        _LOCATED + "/repositories/{repositoryId}",
+        api="artifactregistry",
+        collection=("v1", "projects.locations.repositories"),
+        needs="storage.repository",
+        holds_data=True,
+    )
+)
+declare(
+    _grant(
+        "gcp:artifactregistry/repositoryIamMember:RepositoryIamMember",
+        "project",
+        "location",
+        "repository",
+        api="artifactregistry",
+        needs="storage.repository",
+    )
+)
+
+declare(
+    ResourceKind(
+        "gcp:logging/metric:Metric",
+        (*_IN_PROJECT, Rule("name", Effect.UPDATE, "name")),
+        "{name}",
+        api="logging",
+        needs="monitoring",
+    )
+)
+declare(
+    ResourceKind(
+        "gcp:monitoring/alertPolicy:AlertPolicy",
+        (*_IN_PROJECT, Rule("conditions", Effect.UPDATE, "monitoring")),
+        api="monitoring",
+        collection=("v3", "projects.alertPolicies"),
+        needs="monitoring",
+    )
+)
+declare(
+    ResourceKind(
+        "gcp:monitoring/notificationChannel:NotificationChannel",
+        _IN_PROJECT,
+        api="monitoring",
+        collection=("v3", "projects.notificationChannels"),
+        needs="monitoring",
+    )
+)
+declare(
+    ResourceKind(
+        "gcp:monitoring/dashboard:Dashboard",
+        _IN_PROJECT,
+        api="monitoring",
+        collection=("v1", "projects.dashboards"),
+        needs="monitoring",
+    )
+)

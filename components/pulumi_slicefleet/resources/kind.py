@@ -1,0 +1,83 @@
+"""The record of a resource type, and the register that holds them all."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pulumi_slicefleet.effects import Effect, Rule
+from pulumi_slicefleet.plain_data import Json
+
+Inputs = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ResourceKind:
+    token: str
+    """Pulumi's name for the type."""
+    rules: tuple[Rule, ...] = ()
+    """What a change to each input does. An input with no rule updates in place."""
+    id_pattern: str | Callable[[Inputs], str | None] | None = None
+    """The ID that its provider gives it, from its inputs. None where the server chooses."""
+    api: str | None = None
+    """The Google API that serves it, without `.googleapis.com`."""
+    collection: tuple[str, str] | None = None
+    """The API's version and the collection in it, where we look for such resources ourselves."""
+    needs: str = ""
+    """The attribute of `FleetSpec`, as a dotted path, without which a fleet has none."""
+    holds_data: bool = False
+    """A destroy leaves it, and the next `up` takes it back."""
+    may_repeat: bool = False
+    """Making it when it exists is no error."""
+    is_slow: bool = False
+    """A step on it takes minutes."""
+    used_through: str | None = None
+    """The input by which another resource uses it. It cannot be deleted meanwhile."""
+    schema_version: int | None = None
+    """Told no version, Google's provider takes a record for an ancient one and rewrites its ID."""
+    outputs: Callable[[str, Inputs], Json] | None = None
+    """What the sandbox adds to its inputs, given its ID and those inputs."""
+
+    @property
+    def name(self) -> str:
+        """As people call it: `NodePool`."""
+        return self.token.rpartition(":")[2]
+
+    def is_needed_by(self, spec: object) -> bool:
+        for name in filter(None, self.needs.split(".")):
+            spec = getattr(spec, name, None)
+        return bool(spec)
+
+    def rule_at(self, path: str) -> Rule:
+        """The rule that covers an input, or one that says it updates in place."""
+        covering = (rule for rule in self.rules if f"{path}.".startswith(f"{rule.path}."))
+        return next(covering, Rule(path, Effect.UPDATE))
+
+    def id_of(self, inputs: Inputs) -> str | None:
+        """None where the server chooses it, or the provider's defaults do."""
+        pattern = self.id_pattern
+        try:
+            if isinstance(pattern, str):
+                return pattern.format_map(inputs)
+            return pattern(inputs) if pattern else None
+        except KeyError:
+            return None
+
+    def could_have_id(self, resource_id: str) -> bool:
+        pattern = self.id_pattern
+        shape = re.sub(r"\{\w+\}", "[^/]+", pattern) if isinstance(pattern, str) else None
+        return bool(shape and re.fullmatch(shape, resource_id))
+
+
+KINDS: dict[str, ResourceKind] = {}
+"""By token, in the order of their declaration."""
+
+
+def declare(kind: ResourceKind) -> str:
+    """Register a kind, and give back its token, which is what states and events hold."""
+    KINDS[kind.token] = kind
+    return kind.token
+
+
+def replacing(*paths: str, key: str = "") -> tuple[Rule, ...]:
+    return tuple(Rule(path, Effect.REPLACE, key) for path in paths)

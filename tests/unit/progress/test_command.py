@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from slicefleet.commands.progress.display import sparkline
+from slicefleet.commands.progress.live import watch
 from slicefleet.durations import duration
 from slicefleet.progress.formats.step_count import steps_in_command
 from slicefleet.progress.options import Options
-from slicefleet.progress.watch import watch
 from tests.unit.progress.logs import composer, maxtext, step_line
 
 RUN = [step_line(n, loss=9 - n / 10) for n in range(40)]

@@ -11,8 +11,8 @@ import typer
 
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
 from slicefleet.commands.options import JsonOption
-from slicefleet.progress import options as flags
-from slicefleet.progress.options import HARDWARE, Options
+from slicefleet.commands.progress import options as flags
+from slicefleet.progress.options import Options
 
 
 def progress(
@@ -29,7 +29,7 @@ def progress(
             "--stack",
             metavar="STACK",
             help="Take the slice type and its price from this stack.",
-            rich_help_panel=HARDWARE,
+            rich_help_panel=flags.HARDWARE,
         ),
     ] = None,
     accelerator: Annotated[
@@ -37,7 +37,7 @@ def progress(
         typer.Option(
             metavar="TYPE",
             help="A slice type (v5e-256), a TPU generation (v5e), a100 or h100.",
-            rich_help_panel=HARDWARE,
+            rich_help_panel=flags.HARDWARE,
         ),
     ] = None,
     slices: flags.SlicesOption = None,
@@ -52,9 +52,9 @@ def progress(
     batch_size: flags.BatchSizeOption = None,
 ) -> None:
     """Read a MaxText or Composer log: how fast the run goes, and when it ends."""
+    from slicefleet.commands.progress.live import report
     from slicefleet.progress.reading.decoding import decode
     from slicefleet.progress.reading.exports import read_lines
-    from slicefleet.progress.watch import report
     from slicefleet.stacks import load_stack
 
     options = Options(

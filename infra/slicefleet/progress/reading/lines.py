@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -72,6 +72,12 @@ def lines_in(block: str, cues: tuple[str, ...] = CUES) -> Iterator[Line]:
         prefix = text[:_PREFIX_LENGTH]
         named = _HOST.search(prefix)
         yield Line(text, named and host_of(named[named.lastindex or 0]), time_in(prefix))
+
+
+def lines_among(texts: Iterable[str]) -> Iterator[Line]:
+    """The same, for a log that comes already cut into lines."""
+    for text in texts:
+        yield from lines_in(text.replace("\r", "\n"))
 
 
 def host_of(pod: str) -> str:

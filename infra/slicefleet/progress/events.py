@@ -7,7 +7,7 @@ Trainer = Literal["maxtext", "composer"]
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class TrainingStep:
     """One training step. A field is None where the log does not give it."""
 
     trainer: Trainer
@@ -43,4 +43,4 @@ class Start:
     """The trainer starts, or restores a checkpoint."""
 
 
-Event = Step | Setting | Start
+Event = TrainingStep | Setting | Start

@@ -1,22 +1,17 @@
 """Everything that a log has said so far."""
 
-import re
 from collections.abc import Callable, Iterable
 
-from slicefleet.progress.arithmetic.run import Run
-from slicefleet.progress.events import Event, Setting, Start, Step
-from slicefleet.progress.formats import composer, maxtext
+from slicefleet.progress.arithmetic.run import TrainingRun
+from slicefleet.progress.events import Event, Setting, Start, TrainingStep
+from slicefleet.progress.formats import composer, maxtext, wrapper
 from slicefleet.progress.formats.fields import SeenFields
-from slicefleet.progress.reading.lines import Line
-
-# The first and last lines of a job's wrapper, ours or xpk's.
-_START = re.compile(r"(?<!\S)(?:slicefleet start|XPK Start): ")
-_EXIT = re.compile(r"(?<!\S)EXIT_CODE=(\d{1,3})\s*$")
+from slicefleet.progress.line import Line
 
 
 class Log:
     def __init__(self, on_step: Callable[[int], None] = lambda number: None) -> None:
-        self.run = Run()
+        self.run = TrainingRun()
         self.settings: dict[str, int] = {}
         self.fields = SeenFields()
         self._composer = composer.Parser(self.fields)
@@ -28,13 +23,13 @@ class Log:
         self.catch_up()
         if events := [*maxtext.parse(line, self.fields)]:
             self._apply(events, line)
-        elif _START.search(line.text):
+        elif wrapper.is_start(line):
             self._composer.forget()
             self.run.start(line)
         else:
             self._apply(self._composer.parse(line), line)
-        if ended := _EXIT.search(line.text[-40:]):
-            self.run.exit(int(ended[1]))
+        if (code := wrapper.exit_code(line)) is not None:
+            self.run.exit(code)
 
     def catch_up(self) -> None:
         """Take in the Composer block that is still open."""
@@ -44,7 +39,7 @@ class Log:
     def _apply(self, events: Iterable[Event], line: Line) -> None:
         for event in events:
             match event:
-                case Step():
+                case TrainingStep():
                     self._on_step(event.number)
                     self.run.add(event, line)
                 case Setting(name, value):

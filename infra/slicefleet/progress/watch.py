@@ -8,12 +8,14 @@ from dataclasses import replace
 from pulumi_slicefleet.errors import SlicefleetError
 from slicefleet.progress.arithmetic.flops import model_of
 from slicefleet.progress.arithmetic.hardware import hardware_of
-from slicefleet.progress.events import Step
+from slicefleet.progress.arithmetic.summary import summarize
+from slicefleet.progress.events import TrainingStep
+from slicefleet.progress.line import Line
 from slicefleet.progress.log import Log
 from slicefleet.progress.options import Options
-from slicefleet.progress.reading.lines import Line, lines_among
+from slicefleet.progress.reading.lines import lines_among
 from slicefleet.progress.reading.order import Spool
-from slicefleet.progress.report import Progress, summarize
+from slicefleet.progress.report import Progress
 
 
 class NoStepsError(SlicefleetError):
@@ -52,12 +54,13 @@ class Follower:
         options, hardware, model = self._given
         self._given = (replace(options, cut_short=True), hardware, model)
 
-    def now(self) -> tuple[Progress | None, list[Step]]:
+    def now(self) -> tuple[Progress | None, list[TrainingStep]]:
         with self._lock:
             self.log.catch_up()
-            return summarize(self.log, *self._given), self.log.run.history.steps()
+            run = self.log.run
+            return summarize(run, self.log.settings, *self._given), run.history.steps()
 
-    def result(self) -> tuple[Progress, list[Step]]:
+    def result(self) -> tuple[Progress, list[TrainingStep]]:
         progress, history = self.now()
         if progress is None:
             raise NoStepsError

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slicefleet.progress.line import Line
 from slicefleet.progress.options import Options
-from slicefleet.progress.reading.lines import Line
 from slicefleet.progress.watch import Follower, NoStepsError, measure
 from tests.unit.progress.logs import composer, maxtext, step_line, timestamp
 

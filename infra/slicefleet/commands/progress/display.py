@@ -12,7 +12,7 @@ from pulumi_slicefleet.wording import counted
 from slicefleet.commands.terminal import printable
 from slicefleet.durations import duration
 from slicefleet.progress.arithmetic.flops import CONVENTIONS
-from slicefleet.progress.events import Step
+from slicefleet.progress.events import TrainingStep
 from slicefleet.progress.report import Progress
 
 _COLOURS = {"warming-up": "yellow", "running": "cyan", "finished": "green", "diverged": "red"}
@@ -21,7 +21,9 @@ _ASCII_BARS = "_.-~=+*#"
 _SPARK_WIDTH = 40
 
 
-def panel(progress: Progress, history: Sequence[Step], *, ascii_only: bool = False) -> Group:
+def panel(
+    progress: Progress, history: Sequence[TrainingStep], *, ascii_only: bool = False
+) -> Group:
     bars = _ASCII_BARS if ascii_only else _BARS
     losses = sparkline([step.loss for step in history], bars)
     times = sparkline([step.seconds for step in history], bars, up_to=progress.step_seconds)

@@ -12,8 +12,9 @@ from slicefleet.commands.progress import display
 from slicefleet.commands.progress.plot import check_plot, draw
 from slicefleet.commands.terminal import print_json
 from slicefleet.progress.formats.fields import meaning
+from slicefleet.progress.line import Line
 from slicefleet.progress.options import Options
-from slicefleet.progress.reading.lines import Line, lines_among
+from slicefleet.progress.reading.lines import lines_among
 from slicefleet.progress.watch import Follower
 
 

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
-from slicefleet.progress.events import Step
+from slicefleet.progress.events import TrainingStep
 from slicefleet.progress.report import Progress
 
 _FORMATS = (".png", ".svg", ".pdf")
@@ -24,7 +24,7 @@ def check_plot(path: Path) -> None:
         )
 
 
-def draw(path: Path, progress: Progress, history: Sequence[Step]) -> None:
+def draw(path: Path, progress: Progress, history: Sequence[TrainingStep]) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 

@@ -4,8 +4,8 @@ import dataclasses
 import math
 from collections import deque
 
-from slicefleet.progress.events import Step
-from slicefleet.progress.reading.lines import Line
+from slicefleet.progress.events import TrainingStep
+from slicefleet.progress.line import Line
 
 WARM_UP_STEPS = 3
 """Compilation and buffered metrics make the first timings false, both ways."""
@@ -22,7 +22,7 @@ class Attempt:
     """The steps from one start of the trainer to the next."""
 
     def __init__(self) -> None:
-        self.recent: deque[Step] = deque(maxlen=WINDOW)
+        self.recent: deque[TrainingStep] = deque(maxlen=WINDOW)
         self.hosts: dict[str, int] = {}
         self.time: float | None = None
         self.diverged_at: int | None = None
@@ -32,10 +32,10 @@ class Attempt:
         self._timed_steps = 0
 
     @property
-    def latest(self) -> Step | None:
+    def latest(self) -> TrainingStep | None:
         return self.recent[-1] if self.recent else None
 
-    def add(self, step: Step, time: float | None) -> None:
+    def add(self, step: TrainingStep, time: float | None) -> None:
         latest = self.latest
         if latest and latest.number == step.number:
             self.recent[-1] = _merged(latest, step)
@@ -52,12 +52,12 @@ class Attempt:
         elif step.loss is not None and self.diverged_at is None:
             self.diverged_at = step.number
 
-    def steady_steps(self) -> list[Step]:
+    def steady_steps(self) -> list[TrainingStep]:
         """The recent steps whose timings can be trusted; none during warm-up."""
         timed = [step for step in self.recent if step.seconds and self._is_warm(step)]
         return timed if len(timed) >= FEWEST_TIMINGS else [s for s in timed if s.averaged]
 
-    def early_steps(self) -> list[Step]:
+    def early_steps(self) -> list[TrainingStep]:
         """In warm-up, the last two steps if they agree: enough for a speed, but not for an ETA."""
         pair = [step for step in self.recent if step.seconds][-2:]
         times = [step.seconds or 0 for step in pair]
@@ -67,7 +67,7 @@ class Attempt:
         """Unlike the median, this counts the pauses for checkpoints and evaluation."""
         return self._timed_seconds / self._timed_steps if self._timed_steps >= WINDOW else None
 
-    def _is_warm(self, step: Step) -> bool:
+    def _is_warm(self, step: TrainingStep) -> bool:
         return step.averaged or step.number >= self._warm_from
 
 
@@ -77,12 +77,12 @@ class History:
     _MOST = 2_000
 
     def __init__(self) -> None:
-        self._kept: list[Step] = []
-        self._last: Step | None = None
+        self._kept: list[TrainingStep] = []
+        self._last: TrainingStep | None = None
         self._stride = 1
         self._count = 0
 
-    def add(self, step: Step) -> None:
+    def add(self, step: TrainingStep) -> None:
         if self._last and self._last.number < step.number:
             if self._count % self._stride == 0:
                 self._kept.append(self._last)
@@ -94,16 +94,16 @@ class History:
             self._stride *= 2
         self._last = step
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[TrainingStep]:
         return [*self._kept, self._last] if self._last else []
 
 
-class Run:
+class TrainingRun:
     def __init__(self) -> None:
         self.attempt = Attempt()
         self.history = History()
         self.restarts = 0
-        self.latest: Step | None = None
+        self.latest: TrainingStep | None = None
         self._lag = _USUAL_LAG
         self._doubted: Attempt | None = None
         """The attempt before a fall in the step number that may yet prove to be a slow host."""
@@ -118,7 +118,7 @@ class Run:
     def exit(self, code: int) -> None:
         self.attempt.exit_code = self.attempt.exit_code or code  # one host's failure is the job's
 
-    def add(self, step: Step, line: Line) -> None:
+    def add(self, step: TrainingStep, line: Line) -> None:
         self._settle_doubt(step)
         latest = self.attempt.latest
         behind = latest.number - step.number if latest else 0
@@ -138,7 +138,7 @@ class Run:
         self.attempt, self._doubted = Attempt(), None
         self.restarts += 1
 
-    def _has_gone_back(self, step: Step, line: Line, behind: int) -> bool:
+    def _has_gone_back(self, step: TrainingStep, line: Line, behind: int) -> bool:
         """Whether an earlier step is being run again, rather than printed by a slower host."""
         if self._is_old(line) or self._is_new_host(line):
             return False
@@ -146,7 +146,7 @@ class Run:
             return step.number < self.attempt.hosts[line.host]
         return behind > self._lag
 
-    def _settle_doubt(self, step: Step) -> None:
+    def _settle_doubt(self, step: TrainingStep) -> None:
         """If the old count goes on, skipping the steps between, there was no restart."""
         old, new = self._doubted and self._doubted.latest, self.attempt.latest
         if self._doubted and old and new and step.number > old.number:
@@ -167,7 +167,7 @@ class Run:
         return bool(line.host and self.attempt.hosts and line.host not in self.attempt.hosts)
 
 
-def _merged(first: Step, second: Step) -> Step:
+def _merged(first: TrainingStep, second: TrainingStep) -> TrainingStep:
     """Two printings of one step, either of which may be cut short."""
     if second.seconds is not None and second.loss is not None:
         return second

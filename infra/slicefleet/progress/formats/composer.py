@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from slicefleet.progress.events import Event, Setting, Start, Step
+from slicefleet.progress.events import Event, Setting, Start, TrainingStep
 from slicefleet.progress.formats.fields import MOST_FIELDS, SeenFields
-from slicefleet.progress.reading.lines import Line, number_in, positive
+from slicefleet.progress.formats.numbers import number_in, positive
+from slicefleet.progress.line import Line
 
 _HEADER = re.compile(
     r"(?:\[epoch=(?P<epoch>\d{1,9})\])?"
@@ -121,7 +122,7 @@ class Parser:
         seconds = mean or self._clocked_seconds(block)
         flops = block.rate("device/flops_per_sec")
         left = positive(block.fields.get("time/remaining_estimate"))
-        yield Step(
+        yield TrainingStep(
             "composer",
             number,
             seconds=seconds,

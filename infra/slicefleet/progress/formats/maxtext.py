@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from slicefleet.progress.events import Event, Setting, Start, Step
+from slicefleet.progress.events import Event, Setting, Start, TrainingStep
 from slicefleet.progress.formats.fields import SeenFields
-from slicefleet.progress.reading.lines import Line, number_in, positive
+from slicefleet.progress.formats.numbers import number_in, positive
+from slicefleet.progress.line import Line
 
 # The comma keeps a line that is cut short inside the number from reading as an earlier step.
 _STEP = re.compile(r"completed (?:profiler activation/deactivation )?step: *(\d{1,12}) *,")
@@ -30,14 +31,14 @@ def parse(line: Line, seen: SeenFields) -> Iterator[Event]:
         yield Start()
 
 
-def _step(number: int, text: str, seen: SeenFields) -> Step:
+def _step(number: int, text: str, seen: SeenFields) -> TrainingStep:
     fields = {"completed step": float(number)}
     for pair in text.split(","):
         key, _, written = pair.partition(":")
         if (value := number_in(written)) is not None:
             fields.setdefault(key.strip(), value)
     seen.add(fields)
-    return Step(
+    return TrainingStep(
         "maxtext",
         number,
         seconds=positive(fields.get("seconds")),

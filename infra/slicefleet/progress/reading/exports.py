@@ -9,16 +9,10 @@ from functools import partial
 from typing import Any
 
 from pulumi_slicefleet.plain_data import value_at
+from slicefleet.progress.formats import cues
+from slicefleet.progress.line import Line
 from slicefleet.progress.reading.decoding import LONGEST_LINE, whole_lines
-from slicefleet.progress.reading.lines import (
-    CUES,
-    MAXTEXT_CUES,
-    Line,
-    has_cue,
-    host_of,
-    lines_in,
-    time_in,
-)
+from slicefleet.progress.reading.lines import host_of, lines_in, time_in
 
 _LONGEST_ENTRY = 4 * LONGEST_LINE
 _SNIFFED = 1 << 16
@@ -46,14 +40,14 @@ def read_lines(chunks: Iterator[str]) -> Iterator[Line]:
     for chunk in chunks:
         head += chunk
         reader = _reader_for(head[:_SNIFFED])
-        if reader or len(head) >= _SNIFFED or has_cue(head):
+        if reader or len(head) >= _SNIFFED or cues.has_cue(head):
             break
     yield from (reader or _plain)(itertools.chain([head], chunks))
 
 
 def _reader_for(head: str) -> Reader | None:
     # An export names its fields before its first step; a plain log may quote them later.
-    head = head.partition("completed step")[0].partition("[batch=")[0]
+    head = cues.before_first_step(head)
     if _JSON.search(head):
         return _json
     if _YAML.search(head):
@@ -64,11 +58,12 @@ def _reader_for(head: str) -> Reader | None:
 
 
 def _plain(chunks: Iterable[str]) -> Iterator[Line]:
-    cues: tuple[str, ...] = CUES
+    sought: tuple[str, ...] = cues.CUES
     for block in whole_lines(chunks):
-        yield from lines_in(block, cues)
-        if cues is CUES and "TFLOP/s" in block and "completed step" in block:
-            cues = MAXTEXT_CUES  # the search is most of the work, and this more than halves it
+        yield from lines_in(block, sought)
+        if sought is cues.CUES and cues.has_maxtext_step(block):
+            # The search is most of the work, and this more than halves it.
+            sought = cues.MAXTEXT_CUES
 
 
 def _json(chunks: Iterable[str]) -> Iterator[Line]:
@@ -105,7 +100,7 @@ def _yaml(chunks: Iterable[str]) -> Iterator[Line]:
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     for document in _yaml_documents(chunks):
         # YAML is slow to parse, so look first. A folded line can break a cue in two.
-        if has_cue(" ".join(document.replace("\\\n", "").replace("\\ ", " ").split())):
+        if cues.has_cue(" ".join(document.replace("\\\n", "").replace("\\ ", " ").split())):
             try:
                 yield from _entry(yaml.load(document, loader))
             except yaml.YAMLError:

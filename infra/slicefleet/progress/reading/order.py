@@ -7,7 +7,7 @@ as they come and also kept on disk, to be replayed at the end if they prove to b
 import sqlite3
 from collections.abc import Iterator
 
-from slicefleet.progress.reading.lines import Line
+from slicefleet.progress.line import Line
 
 _MOVES_TO_DECIDE = 32
 

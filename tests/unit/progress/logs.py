@@ -21,3 +21,8 @@ def composer(header, fields):
 def timestamp(seconds):
     moment = datetime(2026, 3, 1, tzinfo=UTC) + timedelta(seconds=seconds)
     return moment.strftime("%Y-%m-%dT%H:%M:%S.%f123Z")
+
+
+# A step of Composer on 8 devices, at 39 samples a second.
+RATES = {"throughput/samples_per_sec": 39.0, "throughput/device/samples_per_sec": 4.875}
+AT_39 = composer("[batch=20/100]", {"time/batch": 19, "time/sample": 19 * 320, **RATES})

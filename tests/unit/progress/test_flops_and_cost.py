@@ -4,12 +4,10 @@ from pulumi_slicefleet.errors import UsageError
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from slicefleet.progress.options import Options
 from slicefleet.progress.watch import measure
-from tests.unit.progress.logs import composer, maxtext
+from tests.unit.progress.logs import AT_39, composer, maxtext
 
 MPT_3B = ["--parameters", "2651837440", "--sequence-length", 2048, "--accelerator", "A100"]
 ATTENTION = ["--layers", 32, "--heads", 20, "--head-size", 128]
-RATES = {"throughput/samples_per_sec": 39.0, "throughput/device/samples_per_sec": 4.875}
-AT_39 = composer("[batch=20/100]", {"time/batch": 19, "time/sample": 19 * 320, **RATES})
 RUN = ["Config param steps: 3610", *maxtext(range(10))]  # an hour to go
 
 

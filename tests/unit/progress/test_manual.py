@@ -3,8 +3,7 @@ import io
 import pytest
 
 from tests.manual import commands_for
-from tests.unit.progress.logs import step_line
-from tests.unit.progress.test_flops_and_cost import AT_39
+from tests.unit.progress.logs import AT_39, step_line
 
 TRAIN = [
     step_line(step, 0.281 if step > 2 else 9, loss=2 + 8 / (1 + step / 20)) for step in range(100)

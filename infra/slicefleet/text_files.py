@@ -1,11 +1,18 @@
-"""A small text file, however an editor saved it."""
+"""Text, however an editor or a shell saved it."""
 
-import codecs
 import re
 from pathlib import Path
 
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.stackfile.project import read_limited
+
+
+def encoding_of(data: bytes) -> str:
+    """UTF-8, 16 or 32, by the first four bytes alone, so that a live stream is not held up."""
+    from requests.utils import guess_json_utf
+
+    # Despite its name, this needs no JSON: it reads a byte order mark, or where the zeros fall.
+    return guess_json_utf(data) or "utf-8"
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -15,8 +22,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise SlicefleetError(
             f"{path} is larger than {max_bytes:,} bytes.", "Check that it is the file you meant."
         )
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    else:
-        text = data.decode("utf-8-sig", "surrogateescape")
+    encoding = encoding_of(data)
+    # Surrogates cannot stand for the bytes of damaged UTF-16 or UTF-32.
+    text = data.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
     return re.sub(r"\r\n?", "\n", text)

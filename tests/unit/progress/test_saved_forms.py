@@ -68,6 +68,8 @@ FORMS = {
     "byte order mark": lambda log: text(log).encode("utf-8-sig"),
     "PowerShell": lambda log: text(log, "\r\n").encode("utf-16"),
     "UTF-16 with no mark": lambda log: text(log).encode("utf-16-be"),
+    "UTF-32": lambda log: text(log).encode("utf-32"),
+    "truncated by logrotate": lambda log: bytes(5000) + text(log).encode(),
     "Latin-1": lambda log: text(log).encode("latin-1"),
     "bare CR": lambda log: text(log, "\r"),
     "quoting an entry": lambda log: text([*log, json.dumps(entries(["hello"]))]),

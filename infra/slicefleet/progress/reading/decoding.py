@@ -8,22 +8,18 @@ from collections.abc import Iterable, Iterator
 from io import BufferedIOBase, IncrementalNewlineDecoder
 
 from pulumi_slicefleet.errors import SlicefleetError
+from slicefleet.text_files import encoding_of
 
 CHUNK = 1 << 18
 LONGEST_LINE = 1 << 18  # Cloud Logging's own limit on an entry
 
+_HEAD = 4  # bytes enough to tell an archive or an encoding
 _GZIP = b"\x1f\x8b"
 _OTHER_ARCHIVES = {
     b"PK\x03\x04": "unzip -p",
     b"\x28\xb5\x2f\xfd": "zstd -dc",
     b"\xfd7zX": "xz -dc",
     b"BZh9": "bzip2 -dc",
-}
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
 }
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[ -/]?[@-~]")
 
@@ -32,12 +28,12 @@ def decode(stream: BufferedIOBase) -> Iterator[str]:
     head, chunks = _peek(iter(lambda: stream.read1(CHUNK), b""))
     if head.startswith(_GZIP):
         head, chunks = _peek(_gunzip(chunks))
-    if unpack := _OTHER_ARCHIVES.get(head[:4]):
+    if unpack := _OTHER_ARCHIVES.get(head[:_HEAD]):
         raise SlicefleetError(
             "The log is compressed, and only gzip is read directly.",
             f"Run `{unpack} FILE | slicefleet progress -`.",
         )
-    yield from codecs.iterdecode(chunks, _encoding(head), errors="replace")
+    yield from codecs.iterdecode(chunks, encoding_of(head), errors="replace")
 
 
 def whole_lines(chunks: Iterable[str]) -> Iterator[str]:
@@ -61,22 +57,9 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     head = b""
     for chunk in chunks:
         head += chunk
-        if len(head) >= 8:
+        if len(head) >= _HEAD:
             break
     return head, itertools.chain([head], chunks)
-
-
-def _encoding(head: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows as a zero in every other byte.
-    even, odd = head[0:8:2], head[1:8:2]
-    if all(even) and not any(odd):
-        return "utf-16-le"
-    if all(odd) and not any(even):
-        return "utf-16-be"
-    return "utf-8-sig"
 
 
 def _gunzip(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -1,3 +1,6 @@
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
 import pulumi
 import pulumi_gcp as gcp
 import pytest
@@ -6,7 +9,7 @@ from pulumi_slicefleet import Fleet
 from pulumi_slicefleet.findings import InvalidStackError
 from pulumi_slicefleet.testing import record, record_stack
 from tests.conftest import ROOT
-from tests.unit.builders import checked, recorded, spec_of
+from tests.unit.builders import checked, recorded, spec_of, stack_text
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +64,30 @@ def test_a_fleet_refuses_what_check_would():
         record(lambda: Fleet("fleet", spec))
 
 
+def count_clusters_of_two_fleets(more_config=""):
+    specs = {name: spec_of(text=stack_text(name=name) + more_config) for name in ("a", "b")}
+    both = record(lambda: [Fleet(name, spec) for name, spec in specs.items()])
+    return len(both.of_type("Cluster"))
+
+
 def test_two_fleets_fit_in_one_program():
-    both = record(lambda: [Fleet(name, spec_of(name=name)) for name in ("a", "b")])
-    assert len(both.of_type("Cluster")) == 2
+    assert count_clusters_of_two_fleets() == 2
+
+
+@pytest.mark.xfail(
+    reason="Access names its ClusterRoleBinding slicefleet-operators in every fleet, "
+    "so two fleets give two resources one URN.",
+    raises=pytest.RaisesExc(
+        AssertionError, match=r"Two resources have the URN .*Binding::slicefleet-operators\."
+    ),
+    strict=True,
+)
+def test_two_fleets_with_operators_fit_in_one_program():
+    project = {"operators": ["ops@example.com"], "securityGroup": "gke-security-groups@example.com"}
+    # Once a resource has failed to register, every later `record` in that process fails too.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        counting = process.submit(count_clusters_of_two_fleets, f"  slicefleet:project: {project}")
+        assert counting.result() == 2
 
 
 def test_children_are_attributes():

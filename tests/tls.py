@@ -63,19 +63,22 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
-    """Serves HTTPS on a free loopback port, from a thread, until `stop`."""
+    """Serves HTTPS, or plain HTTP, on a free loopback port, from a thread, until `stop`."""
 
     request_queue_size = 512
+    poll_seconds = 0.2
+    """`stop` takes up to this long."""
 
-    def __init__(self, handler: type[Handler]) -> None:
+    def __init__(self, handler: type[Handler], *, secure: bool = True) -> None:
         super().__init__(("127.0.0.1", 0), handler)
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(*issue("127.0.0.1"))
-        self.socket = context.wrap_socket(
-            self.socket, server_side=True, do_handshake_on_connect=False
-        )
-        self.url = f"https://127.0.0.1:{self.server_port}/"
-        threading.Thread(target=self.serve_forever, args=(0.2,), daemon=True).start()
+        if secure:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*issue("127.0.0.1"))
+            self.socket = context.wrap_socket(
+                self.socket, server_side=True, do_handshake_on_connect=False
+            )
+        self.url = f"{'https' if secure else 'http'}://127.0.0.1:{self.server_port}/"
+        threading.Thread(target=self.serve_forever, args=(self.poll_seconds,), daemon=True).start()
 
     def handle_error(self, *_: object) -> None:
         """Clients hang up when tests kill them. Handlers report their own faults."""

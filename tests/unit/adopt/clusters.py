@@ -9,8 +9,7 @@ from slicefleet.adopt.proposal import propose
 from slicefleet.adopt.survey import Contents, Survey
 from tests.edits import edited
 from tests.unit.builders import config_of
-from tests.unit.observe.cloud import PROJECT, SUBNET, ZONE
-from tests.unit.observe.things import SHAPE
+from tests.unit.observe.things import PROJECT, SHAPE, SUBNET, ZONE
 
 SITE = Site(name="dev", project=PROJECT, zone=ZONE)
 FLAVOR = "4xv5litepod-16"

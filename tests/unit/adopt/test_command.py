@@ -9,22 +9,18 @@ from slicefleet.preflight import preflight
 from slicefleet.scaffold.files import write_stack
 from slicefleet.stacks import load_stack
 from tests.unit.adopt.clusters import SITE, Found, cluster, pool
-from tests.unit.observe.cloud import CLUSTER, PROJECT, SUBNET, ZONE
+from tests.unit.fakes.kubernetes import JOBSET, KUEUE, OLD_KUEUE
+from tests.unit.observe.things import CLUSTER, PROJECT, SUBNET, ZONE
 
 ADOPT = ("adopt", "dev", "--project", PROJECT, "--zone", ZONE, "--stack", "prod")
-KUEUE = "apis/kueue.x-k8s.io"
 
 
 @pytest.fixture
-def live(cloud, tmp_path, monkeypatch):
+def live(cloud, kube, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    cloud.answers[CLUSTER] = cluster(endpoint=cloud.address)
+    cloud.answers[CLUSTER] = cluster(endpoint=kube.host)
     cloud.answers[SUBNET] = {"ipCidrRange": "10.10.0.0/18"}
-    for path in (
-        "apis/scheduling.k8s.io/v1/priorityclasses",
-        "api/v1/namespaces/default/configmaps",
-    ):
-        cloud.answers[path] = {"metadata": {}, "items": []}
+    kube.installed -= {JOBSET, KUEUE}
     return cloud
 
 
@@ -82,8 +78,8 @@ def test_a_cluster_that_is_elsewhere_is_pointed_out(live, slicefleet, tmp_path, 
     assert said in refused(slicefleet, tmp_path)
 
 
-def test_a_kueue_too_old_for_our_queues_is_refused(live, slicefleet, tmp_path):
-    live.answers[f"{KUEUE}/v1beta1/clusterqueues"] = {"metadata": {}, "items": []}
+def test_a_kueue_too_old_for_our_queues_is_refused(live, kube, slicefleet, tmp_path):
+    kube.installed.add(OLD_KUEUE)
     assert "Upgrade it to 0.15" in refused(slicefleet, tmp_path)
 
 

@@ -10,7 +10,7 @@ from pulumi_slicefleet.pools.differences import differences
 from slicefleet.adopt.survey import Contents
 from tests.unit.adopt.clusters import FLAVOR, PRIORITIES, SITE, Found, pool, reserved, xpks
 from tests.unit.builders import codes
-from tests.unit.observe.cloud import PROJECT, REGION
+from tests.unit.observe.things import PROJECT, REGION
 
 BIG = {"initialNodeCount": 64, "placementPolicy": {"type": "COMPACT", "tpuTopology": "16x16"}}
 

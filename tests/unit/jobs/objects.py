@@ -1,6 +1,6 @@
 """Kubernetes objects as the controllers write them, cut down to what is read."""
 
-from tests.unit.jobs.server import ME
+from tests.unit.fakes.kubernetes import ME
 
 TIME = "2026-01-05T10:05:00Z"
 

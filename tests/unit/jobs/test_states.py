@@ -1,6 +1,7 @@
 import pytest
 
 from slicefleet.jobs.state import describe
+from tests.unit.fakes.server import Refusal
 from tests.unit.jobs.objects import (
     condition,
     failed,
@@ -46,7 +47,7 @@ def test_state_comes_from_status_and_reason(state, of_jobset, of_workload):
 
 
 @pytest.fixture
-def busy(cloud):
+def busy(cluster):
     for each in (
         running("train-a"),
         jobset("train-b", suspend=True, user="ada@example.com"),
@@ -54,10 +55,10 @@ def busy(cloud):
         failed("broken"),
         jobset("pulling"),
     ):
-        cloud.put("jobsets", each)
-    cloud.put("workloads", workload("train-b", NO_QUOTA))
-    cloud.put("pods", pod(name="pulling", waiting="ContainerCreating"))
-    cloud.put("pods", pod(worker=1, name="pulling", waiting="ImagePullBackOff"))
+        cluster.put("jobsets", each)
+    cluster.put("workloads", workload("train-b", NO_QUOTA))
+    cluster.put("pods", pod(name="pulling", waiting="ContainerCreating"))
+    cluster.put("pods", pod(worker=1, name="pulling", waiting="ImagePullBackOff"))
 
 
 def test_list_reads_every_page_and_says_why_a_job_waits(job, busy):
@@ -97,17 +98,17 @@ def test_list_filters(job, busy, flags, names):
     assert [each["name"] for each in job("list", "--json", *flags).json["jobs"]] == names
 
 
-def test_the_table_keeps_a_reason_as_text(job, cloud):
-    cloud.put("jobsets", jobset("run", condition("Failed", message="[red]no\x1b[2J\nmore")))
+def test_the_table_keeps_a_reason_as_text(job, cluster):
+    cluster.put("jobsets", jobset("run", condition("Failed", message="[red]no\x1b[2J\nmore")))
     heading, row, reason = job("list").out.splitlines()
     assert heading.split()[:2] == ["NAME", "STATE"]
     assert row.split()[:2] == ["run", "failed"]
     assert reason == r"  [red]no\x1b[2J more"
 
 
-def test_a_refused_list_is_not_an_empty_one(job, cloud):
+def test_a_refused_list_is_not_an_empty_one(job, cluster):
     assert job("list").out == "There are no jobs.\n"
-    cloud.refusals["GET", "jobsets"].append(403)
+    cluster.fail("jobsets", Refusal(403), times=1, method="GET")
     outcome = job("list", "--json")
     assert (outcome.code, outcome.json["ok"]) == (1, False)
     assert "403" in outcome.err

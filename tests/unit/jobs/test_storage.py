@@ -4,13 +4,12 @@ import io
 import os
 import sys
 import tarfile
-import threading
 
 import pytest
 
 from slicefleet.jobs.build import code
+from tests.unit.fakes.google import TOKEN
 from tests.unit.jobs import kubelet
-from tests.unit.reporter.server import Monitoring
 
 BUCKETS = {
     "data": {},
@@ -91,7 +90,7 @@ def test_an_image_or_bucket_in_another_region_warns_of_its_cost(dry_run):
     assert "far-corpus is in europe-west4" in bucket
 
 
-def test_code_is_uploaded_once_and_unpacked_over_the_image(job, cloud, tree, tmp_path):
+def test_code_is_uploaded_once_and_unpacked_over_the_image(job, cloud, cluster, tree, tmp_path):
     source = tree({"bin/run it.sh": "#!/bin/sh\ncat old.txt kept.txt link", "old.txt": "edited\n"})
     (source / "bin/run it.sh").chmod(0o700)
     (source / "link").symlink_to("old.txt")
@@ -101,7 +100,7 @@ def test_code_is_uploaded_once_and_unpacked_over_the_image(job, cloud, tree, tmp
         os.utime(source / "old.txt", (1, 1))
     ((key, data),) = cloud.uploads.items()
     bucket, folder, archive = key.split("/")
-    jobset = cloud.objects["jobsets"]["b"]
+    jobset = cluster.get("jobsets", "b")
     mounted = kubelet.pod_of(jobset)["spec"]["volumes"][1]["csi"]["volumeAttributes"]
     assert mounted["bucketName"] == bucket == "my-project-dev-data"
     assert mounted["mountOptions"].endswith(f"only-dir={folder}")
@@ -154,15 +153,15 @@ def test_a_folder_that_cannot_be_sent_is_refused(dry_run, tree, tmp_path):
 
 
 @pytest.fixture
-def reporting(job, cloud, tmp_path):
+def reporting(job, cluster, tmp_path):
     """Runs a line with the reporter mounted as the cluster got it: off, unless `env` says on."""
 
     def run(line, **env):
         assert job("submit", "run", "--slices=1", "--report", "--replace", "--", line).code == 0
-        jobset = cloud.objects["jobsets"]["run"]
+        jobset = cluster.get("jobsets", "run")
         name = kubelet.pod_of(jobset)["spec"]["volumes"][1]["configMap"]["name"]
         (folder := tmp_path / "mounted").mkdir(exist_ok=True)
-        for file, text in cloud.objects["configmaps"][name]["data"].items():
+        for file, text in cluster.get("configmaps", name)["data"].items():
             (folder / file).write_text(text)
         return kubelet.run(
             kubelet.container_of(jobset),
@@ -185,16 +184,14 @@ def test_a_job_runs_even_if_the_reporter_cannot(reporting):
     assert (exit_code, log[-3], log[-1]) == (0, "a", "EXIT_CODE=0")
 
 
-def test_report_sends_the_trainers_step_under_the_jobs_name(reporting):
-    with Monitoring(shortest_gap=5) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        reporting(
-            "echo 'completed step: 7, seconds: 0.5'; sleep 6",
-            SLICEFLEET_REPORT="1",
-            SLICEFLEET_REPORT_INTERVAL="5",
-            SLICEFLEET_REPORT_ENDPOINT=f"http://{server.address}",
-            SLICEFLEET_REPORT_TOKEN="test",
-        )
-        server.shutdown()
-    assert (server.values("step")[-1], server.violations) == (7, [])
-    assert {dict(key[1:])["job"] for key in server.points} == {"run"}
+def test_report_sends_the_trainers_step_under_the_jobs_name(reporting, monitoring):
+    reporting(
+        "echo 'completed step: 7, seconds: 0.5'; sleep 6",
+        SLICEFLEET_REPORT="1",
+        SLICEFLEET_REPORT_INTERVAL="5",
+        SLICEFLEET_REPORT_ENDPOINT=f"http://{monitoring.host}",
+        SLICEFLEET_REPORT_TOKEN=TOKEN,
+    )
+    series = monitoring.time_series
+    assert (series.values("step")[-1], monitoring.violations) == (7, [])
+    assert {dict(key[1:])["job"] for key in series.points} == {"run"}

@@ -3,74 +3,73 @@ from urllib.parse import unquote
 import pytest
 
 from slicefleet.jobs import JobRequest, Jobs, NoSuchJobError, State
+from tests.unit.fakes.kubernetes import ME
+from tests.unit.fakes.server import Refusal
 from tests.unit.jobs import objects
-from tests.unit.jobs.server import ME
 
 
 @pytest.fixture
-def submit(job, cloud, registry):
+def submit(job, cluster, registry):
     flavor = {
         "name": "tpu-v5-lite-podslice-4x4",
         "resources": [{"name": "google.com/tpu", "nominalQuota": "48"}],
     }
     queue = {"resourceGroups": [{"flavors": [flavor]}]}
-    cloud.put("clusterqueues", {"metadata": {"name": "cluster-queue"}, "spec": queue})
+    cluster.put("clusterqueues", {"metadata": {"name": "cluster-queue"}, "spec": queue})
     fixed = ("run", "--slices", 2, "--image", f"{registry.host}/team/trainer:1")
     return lambda *flags: job("submit", *fixed, *flags, "--", "echo", "hello")
 
 
-def test_submit_records_who_and_prints_links(submit, cloud):
+def test_submit_records_who_and_prints_links(submit, cluster):
     outcome = submit()
     assert (outcome.code, outcome.err) == (0, "")
-    assert (
-        cloud.objects["jobsets"]["run"]["metadata"]["annotations"]["slicefleet/submitted-by"] == ME
-    )
+    assert cluster.get("jobsets", "run")["metadata"]["annotations"]["slicefleet/submitted-by"] == ME
     said, console, logs = outcome.out.splitlines()
     assert said == "Submitted run: 2 x v5litepod-16, 8 VMs."
     assert console.endswith("/us-central2/dev/default/run/details?project=my-project")
     assert 'resource.labels.pod_name=~"^run-slice-job-0-0-' in unquote(logs)
 
 
-def test_a_duplicate_name_is_refused_even_in_a_race(submit, cloud):
-    cloud.refusals["POST", "jobsets"].append(409)
+def test_a_duplicate_name_is_refused_even_in_a_race(submit, cluster):
+    cluster.fail("jobsets", Refusal(409), times=1, method="POST")
     assert "already a job run" in submit().err
-    cloud.put("jobsets", objects.succeeded())
+    cluster.put("jobsets", objects.succeeded())
     outcome = submit()
     assert (outcome.code, "--replace" in outcome.err) == (1, True)
 
 
-def test_replace_deletes_that_very_job_with_its_pods_and_then_creates(submit, cloud):
-    cloud.put("jobsets", objects.running())
+def test_replace_deletes_that_very_job_with_its_pods_and_then_creates(submit, cluster):
+    cluster.put("jobsets", objects.running())
     assert submit("--replace").code == 0
-    assert cloud.changes() == [("DELETE", "jobsets"), ("POST", "jobsets")]
-    (options,) = [call.body for call in cloud.calls if call.method == "DELETE"]
+    assert cluster.changes() == [("DELETE", "jobsets"), ("POST", "jobsets")]
+    (options,) = [call.body for call in cluster.calls if call.method == "DELETE"]
     assert options == {"propagationPolicy": "Foreground", "preconditions": {"uid": "uid-run"}}
 
 
-def test_replace_keeps_the_old_job_if_the_new_one_cannot_run(submit, cloud, registry):
-    cloud.put("jobsets", objects.running())
+def test_replace_keeps_the_old_job_if_the_new_one_cannot_run(submit, cluster, registry):
+    cluster.put("jobsets", objects.running())
     assert submit("--replace", "--image", f"{registry.host}/team/trainer:2").code == 1
     assert submit("--replace", "--secret", "A=none:a").code == 1
-    cloud.refusals["POST", "jobsets"].append(422)
+    cluster.fail("jobsets", Refusal(422), times=1, method="POST")
     assert submit("--replace").code == 1
-    assert cloud.changes() == []
+    assert cluster.changes() == []
 
 
 @pytest.mark.parametrize("user", ["ada@example.com", None])
-def test_a_job_that_is_not_yours_needs_force(submit, job, cloud, user):
-    cloud.put("jobsets", objects.running(user=user))
+def test_a_job_that_is_not_yours_needs_force(submit, job, cluster, user):
+    cluster.put("jobsets", objects.running(user=user))
     for outcome in (submit("--replace"), job("cancel", "run"), job("cancel", "run", "--delete")):
         assert (outcome.code, "--force" in outcome.err) == (1, True)
-    assert cloud.changes() == []
+    assert cluster.changes() == []
     assert job("cancel", "run", "--force").code == 0
     assert submit("--replace", "--force").code == 0
 
 
-def test_a_secret_must_have_its_key_if_we_may_look(submit, cloud):
-    cloud.put("secrets", {"metadata": {"name": "hub"}, "data": {"token": "eA=="}})
+def test_a_secret_must_have_its_key_if_we_may_look(submit, cluster):
+    cluster.put("secrets", {"metadata": {"name": "hub"}, "data": {"token": "eA=="}})
     assert "no Secret hub with the key tokn" in submit("--secret", "A=hub:tokn").err
     assert submit("--secret", "A=hub:token").code == 0
-    cloud.refusals["GET", "secrets"].append(403)
+    cluster.fail("secrets", Refusal(403), times=1, method="GET")
     assert submit("--replace", "--secret", "A=other:key").code == 0
 
 
@@ -79,9 +78,9 @@ def test_a_cluster_behind_its_stack_file_warns(submit):
     assert warning.startswith("The queue has 3 slices of v5litepod-16")
 
 
-def test_a_cancelled_job_stays_listed_as_such(job, cloud):
-    cloud.put("jobsets", objects.running())
-    cloud.refusals["PATCH", "status"].append(409)
+def test_a_cancelled_job_stays_listed_as_such(job, cluster):
+    cluster.put("jobsets", objects.running())
+    cluster.fail("jobsets/status", Refusal(409), times=1, method="PATCH")
     assert job("cancel", "run").out == "Cancelled run.\n"
     (listed,) = job("list", "--json").json["jobs"]
     assert (listed["state"], listed["reason"]) == ("cancelled", f"Cancelled by {ME}.")
@@ -90,19 +89,19 @@ def test_a_cancelled_job_stays_listed_as_such(job, cloud):
     assert "There is no job run" in job("cancel", "run").err
 
 
-def test_cancel_does_not_rewrite_how_a_job_ended(job, cloud):
-    cloud.put("jobsets", objects.succeeded())
+def test_cancel_does_not_rewrite_how_a_job_ended(job, cluster):
+    cluster.put("jobsets", objects.succeeded())
     assert job("cancel", "run").out == "run had already succeeded.\n"
-    assert cloud.changes() == []
+    assert cluster.changes() == []
 
 
 @pytest.mark.parametrize("verb", ["logs", "wait", "cancel", "progress"])
-def test_a_name_never_becomes_part_of_a_path_or_query(job, cloud, verb):
+def test_a_name_never_becomes_part_of_a_path_or_query(job, cluster, verb):
     assert "not a valid name" in job(verb, 'a/../b",c').err
-    assert not [call for call in cloud.calls if call.path.startswith(("/api", "/v2"))]
+    assert not [call for call in cluster.calls if call.path.startswith(("/api", "/v2"))]
 
 
-def test_the_python_api_submits_lists_and_cancels(stack, cloud):
+def test_the_python_api_submits_lists_and_cancels(stack, cluster):
     jobs = Jobs(stack)
     done = jobs.submit(JobRequest(name="run", slices=1, command=["echo", "a b"]))
     assert "not checked" in done.warnings[0]

@@ -11,8 +11,10 @@ from pulumi_slicefleet.observe.readers import reader_for
 from pulumi_slicefleet.pools.differences import differences
 from pulumi_slicefleet.spec.site import Site
 from slicefleet.stacks import load_stack
+from tests.unit.fakes import timing
+from tests.unit.fakes.server import Refusal, Reply
 from tests.unit.observe import things
-from tests.unit.observe.cloud import CLUSTER, PROJECT, REGION, SUBNET, ZONE, Reply, refusal
+from tests.unit.observe.things import CLUSTER, PROJECT, REGION, SUBNET, ZONE
 
 SITE = Site(name="dev", project=PROJECT, zone=ZONE)
 GKE_API = f"projects/{PROJECT}/services/container.googleapis.com"
@@ -81,48 +83,50 @@ def test_a_failed_pool_carries_googles_reason():
 @pytest.mark.parametrize(
     "answer",
     [
-        refusal(404),
-        refusal(403, reason="CONSUMER_INVALID", consumer=f"projects/{PROJECT}"),
-        refusal(403, reason="SERVICE_DISABLED", consumer=f"projects/{PROJECT}"),
+        Refusal(404),
+        Refusal(403, reason="CONSUMER_INVALID", consumer=f"projects/{PROJECT}"),
+        Refusal(403, reason="SERVICE_DISABLED", consumer=f"projects/{PROJECT}"),
     ],
     ids=["no cluster", "no project", "API off"],
 )
 def test_what_cannot_exist_yet_is_none(cloud, answer):
-    cloud.answers[CLUSTER] = answer
+    cloud.fail(CLUSTER, answer)
     assert read() is None
     assert reader_for({}).jobs(SITE) == ()
 
 
 def test_an_api_that_is_off_in_a_numbered_project_is_none_only_if_that_is_ours(cloud):
-    cloud.answers[CLUSTER] = refusal(403, "Off in 77.", "SERVICE_DISABLED", consumer="projects/77")
+    cloud.fail(CLUSTER, Refusal(403, "Off in 77.", "SERVICE_DISABLED", consumer="projects/77"))
     cloud.answers[GKE_API] = {"state": "DISABLED"}
     assert read() is None
-    for answer in ({"state": "ENABLED"}, refusal(403)):
-        cloud.answers[GKE_API] = answer
-        with pytest.raises(UnreachableError, match="Off in 77"):
-            read()
+    cloud.answers[GKE_API] = {"state": "ENABLED"}
+    with pytest.raises(UnreachableError, match="Off in 77"):
+        read()
+    cloud.fail(GKE_API, Refusal(403))
+    with pytest.raises(UnreachableError, match="Off in 77"):
+        read()
 
 
 @pytest.mark.parametrize(
     ("answer", "said"),
     [
-        (refusal(403, "Required container.clusters.get."), "container.clusters.get.*permission"),
-        (refusal(403, reason="CONSUMER_INVALID", consumer="projects/billed"), "403"),
-        (refusal(401), "application-default login"),
-        (refusal(503), "503.*try again"),
+        (Refusal(403, "Required container.clusters.get."), "container.clusters.get.*permission"),
+        (Refusal(403, reason="CONSUMER_INVALID", consumer="projects/billed"), "403"),
+        (Refusal(401), "application-default login"),
+        (Refusal(503), "503.*try again"),
         (Reply(404, "<html>No such page on this proxy</html>"), "404.*proxy"),
         (Reply(200, "<html>Sign in to the wifi</html>"), "not Google's"),
         (Reply(200, {}), "not Google's"),
     ],
 )
 def test_any_other_failure_is_never_an_empty_cloud(cloud, answer, said):
-    cloud.answers[CLUSTER] = answer
+    cloud.fail(CLUSTER, answer)
     with pytest.raises(UnreachableError, match=f"read the cluster dev.*{said}"):
         read()
 
 
 def test_a_server_that_never_answers_times_out(cloud, monkeypatch):
-    monkeypatch.setattr("pulumi_slicefleet.clients.google.TIMEOUT_SECONDS", 0.05)
+    timing.shorten_googles_timeout(monkeypatch)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         endpoint = f"http://127.0.0.1:{silent.getsockname()[1]}/v1/"
         with pytest.raises(UnreachableError, match="timed out"):
@@ -132,15 +136,15 @@ def test_a_server_that_never_answers_times_out(cloud, monkeypatch):
 @pytest.mark.parametrize("status", [429, 503])
 def test_a_busy_google_is_asked_again(cloud, status):
     things.build(cloud, things.slices(1))
-    cloud.fail(CLUSTER, refusal(status), times=3)
+    cloud.fail(CLUSTER, Refusal(status), times=3)
     assert "dev-np-0" in read().pools
 
 
 def test_a_subnet_that_is_not_ours_to_read_is_unknown_but_an_outage_is_not(cloud):
     things.build(cloud, [])
-    cloud.answers[SUBNET] = refusal(403)
+    cloud.fail(SUBNET, Refusal(403))
     assert read().settings.node_range is None
-    cloud.answers[SUBNET] = refusal(503)
+    cloud.fail(SUBNET, Refusal(503))
     with pytest.raises(UnreachableError, match="subnet"):
         read()
 
@@ -157,19 +161,19 @@ def test_only_our_own_kept_things_exist(cloud):
     repository = f"projects/{PROJECT}/locations/{REGION}/repositories/images"
     cloud.answers[f"projects/{PROJECT}"] = {"lifecycleState": "ACTIVE"}
     cloud.answers["projects/deleted"] = {"lifecycleState": "DELETE_REQUESTED"}
-    cloud.answers["projects/untaken"] = refusal(403)
+    cloud.fail("projects/untaken", Refusal(403))
     cloud.answers[repository] = {"name": repository}
     cloud.answers["b"] = {"items": [{"name": "data"}, {"name": "checkpoints-2"}]}
     there = {f"projects/{PROJECT}", repository, "data"}
     absent = {"projects/deleted", "projects/untaken", f"{repository}-2", "checkpoints"}
     assert reader_for({}).existing(SITE, there | absent) == there
-    cloud.answers["b"] = refusal(403)
+    cloud.fail("b", Refusal(403))
     with pytest.raises(UnreachableError, match="buckets"):
         reader_for({}).existing(SITE, ["data"])
 
 
 def test_an_operator_who_may_not_list_buckets_still_finds_the_fleets(cloud):
-    cloud.answers["b"] = refusal(403)
+    cloud.fail("b", Refusal(403))
     cloud.answers[f"projects/{PROJECT}"] = {"projectNumber": "12"}
     cloud.answers["b/data"] = {"projectNumber": "12"}
     cloud.answers["b/strangers"] = {"projectNumber": "34"}

@@ -7,8 +7,9 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from pulumi_slicefleet.clients.credentials import SignInError, find_credentials
 from pulumi_slicefleet.clients.google import Google
 from pulumi_slicefleet.clients.kubernetes import connect, list_objects
+from tests.unit.fakes.google import KEY_TOKEN, TOKEN
+from tests.unit.fakes.server import Reply
 from tests.unit.observe import things
-from tests.unit.observe.cloud import NODES, TOKEN, Reply
 from tests.unit.observe.test_cluster import SITE
 
 
@@ -22,12 +23,12 @@ def private_key():
 @pytest.fixture
 def key(cloud, private_key):
     """A service account's key, for which the loopback server gives tokens."""
-    cloud.answers["token"] = {"access_token": "from-the-key", "expires_in": 3600}
+    cloud.answers[KEY_TOKEN] = {"access_token": "from-the-key", "expires_in": 3600}
     fields = {
         "type": "service_account",
         "client_email": "ci@my-project.iam.gserviceaccount.com",
         "private_key": private_key,
-        "token_uri": f"{cloud.server.url}token",
+        "token_uri": f"{cloud.url}{KEY_TOKEN}",
         "quota_project_id": "elsewhere",
     }
     return json.dumps(fields)
@@ -58,7 +59,7 @@ def test_a_bad_key_is_refused_and_not_repeated(cloud, setting):
 
 
 def test_a_revoked_key_says_to_sign_in(cloud, key):
-    cloud.answers["token"] = Reply(400, {"error": "invalid_grant"})
+    cloud.fail(KEY_TOKEN, Reply(400, {"error": "invalid_grant"}))
     with pytest.raises(SignInError, match=r"invalid_grant.*login"):
         Google({"gcp:credentials": key}).token()
 
@@ -77,11 +78,12 @@ def test_impersonation_is_honoured(cloud, monkeypatch):
 
 def test_kubernetes_gets_a_new_token_when_the_old_one_ends(cloud, key):
     def short_lived(_):
-        cloud.tokens = {token := f"token-{len(cloud.calls)}"}
+        cloud.tokens.clear()
+        cloud.tokens.add(token := f"token-{len(cloud.calls)}")
         return {"access_token": token, "expires_in": 1}
 
     things.build(cloud, [])
-    cloud.answers["token"] = short_lived
+    cloud.answers[KEY_TOKEN] = short_lived
     client = connect(SITE, {"gcp:credentials": key})
-    cloud.tokens = set()
-    assert len(list(list_objects(client, f"/{NODES}", "list"))) == 3
+    cloud.tokens.clear()
+    assert len(list(list_objects(client, "/api/v1/nodes", "list"))) == 3

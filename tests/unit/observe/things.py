@@ -2,7 +2,10 @@
 
 import yaml
 
-from tests.unit.observe.cloud import CLUSTER, JOBSETS, NODES, PODS, PROJECT, SUBNET, ZONE
+PROJECT = "my-project"
+REGION, ZONE = "us-west4", "us-west4-a"
+CLUSTER = f"projects/{PROJECT}/locations/{REGION}/clusters/dev"
+SUBNET = f"projects/{PROJECT}/regions/{REGION}/subnetworks/dev-subnet"
 
 VERSION = "1.34.3-gke.1000"
 POOL = "cloud.google.com/gke-nodepool"
@@ -52,12 +55,9 @@ def build(cloud, pools):
     """A cluster with these pools and a system pool, and the nodes of those that are RUNNING."""
     pools = [system_pool(), *pools]
     cloud.answers[SUBNET] = {"ipCidrRange": "10.10.0.0/18"}
-    cloud.answers[CLUSTER] = {
-        "name": "dev",
-        "status": "RUNNING",
+    described = {
         "currentMasterVersion": VERSION,
         "resourceLabels": {"slicefleet-fleet": "dev"},
-        "controlPlaneEndpointsConfig": {"dnsEndpointConfig": {"endpoint": cloud.address}},
         "networkConfig": {
             "network": f"projects/{PROJECT}/global/networks/dev-vpc",
             "subnetwork": SUBNET,
@@ -70,7 +70,8 @@ def build(cloud, pools):
         "privateClusterConfig": {"masterIpv4CidrBlock": "172.16.0.32/28"},
         "nodePools": pools,
     }
-    cloud.objects[NODES] = [
+    cloud.add_cluster(CLUSTER, **described)
+    nodes = [
         {
             "metadata": {
                 "name": f"{pool['name']}-vm{vm}",
@@ -81,6 +82,8 @@ def build(cloud, pools):
         for pool in pools
         for vm in range(pool["initialNodeCount"] if pool["status"] == "RUNNING" else 0)
     ]
+    cloud.kubernetes.clear("nodes")
+    cloud.kubernetes.put_all("nodes", nodes)
 
 
 def slices(count):
@@ -131,5 +134,5 @@ def workers(name, indexes, vms=4, namespace="default"):
 
 
 def run_job(cloud, name, indexes, vms=4, namespace="default"):
-    cloud.objects[JOBSETS].append(jobset(name, len(indexes), vms, namespace))
-    cloud.objects[PODS] += workers(name, indexes, vms, namespace)
+    cloud.kubernetes.put("jobsets", jobset(name, len(indexes), vms, namespace))
+    cloud.kubernetes.put_all("pods", workers(name, indexes, vms, namespace))

@@ -4,8 +4,9 @@ from pulumi_slicefleet.findings import spell_key
 from pulumi_slicefleet.observe.readers import reader_for
 from slicefleet.preflight import preflight
 from slicefleet.stacks import load_stack
+from tests.unit.fakes.server import Refusal
 from tests.unit.observe import things
-from tests.unit.observe.cloud import PROJECT, REGION, ZONE, refusal
+from tests.unit.observe.things import PROJECT, REGION, ZONE
 
 SERVICES = f"projects/{PROJECT}/services"
 QUOTAS = f"projects/{PROJECT}/regions/{REGION}"
@@ -94,7 +95,7 @@ def test_refused_credentials_block_unless_the_provider_has_others(check, cloud):
 @pytest.mark.parametrize("status", [403, 503])
 def test_what_cannot_be_read_only_warns(check, cloud, path, status):
     reserve(cloud, 16)
-    cloud.answers[path] = refusal(status)
+    cloud.fail(path, Refusal(status))
     assert codes(check(np=RESERVED)) == [("warning", "not-checked")]
 
 
@@ -110,9 +111,7 @@ def test_storage_and_monitoring_need_apis_of_their_own(check):
 
 
 def test_a_project_that_does_not_exist_blocks_unless_the_stack_makes_it(check, cloud):
-    cloud.answers[SERVICES] = refusal(
-        403, "No.", "CONSUMER_INVALID", consumer="projects/my-project"
-    )
+    cloud.fail(SERVICES, Refusal(403, "No.", "CONSUMER_INVALID", consumer="projects/my-project"))
     assert codes(check()) == [("error", "no-project")]
     assert check(project=NEW_PROJECT) == []
 
@@ -132,7 +131,7 @@ def test_a_run_that_adds_nothing_asks_about_no_capacity(check, cloud):
     things.build(cloud, reserved_slices(4))
     reserve(cloud, 16, used=16)
     assert check(is_live=True, np=RESERVED) == []
-    assert not {QUOTAS, RESERVATION} & {call.path for call in cloud.calls}
+    assert not {QUOTAS, RESERVATION} & {call.target for call in cloud.calls}
 
 
 def test_moving_to_spot_needs_the_spot_quota(check, cloud):

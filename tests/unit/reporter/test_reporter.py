@@ -14,22 +14,25 @@ import pytest
 
 from slicefleet import reporter as module
 from slicefleet.reporter import Reporter
-from tests.unit.reporter.server import Monitoring
+from tests.unit.fakes import timing
+from tests.unit.fakes.google import METADATA_TOKEN
+from tests.unit.fakes.server import DROP, HANG, NotHttp, Refusal, Reply
 
 GAP = 0.02
+SERIES = "v3/projects/my-project/timeSeries"
 
 
 @pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr(module, "SHORTEST_INTERVAL", GAP)
-    monkeypatch.setattr(module, "_LONGEST_PAUSE", 8 * GAP)
+def server(monitoring, monkeypatch):
+    timing.speed_up_reporter(monkeypatch, shortest_interval=GAP, longest_pause=8 * GAP)
     monkeypatch.setenv("no_proxy", "*")
-    with Monitoring(GAP) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.released.set()
-        server.shutdown()
-    assert server.violations == []
+    monitoring.time_series.shortest_gap = GAP
+    return monitoring
+
+
+@pytest.fixture
+def series(server):
+    return server.time_series
 
 
 @pytest.fixture
@@ -39,9 +42,13 @@ def env(server):
         "SLICEFLEET_PROJECT": "my-project",
         "SLICEFLEET_JOB": "run",
         "SLICEFLEET_REPORT_INTERVAL": str(GAP),
-        "SLICEFLEET_REPORT_ENDPOINT": f"http://{server.address}",
-        "GCE_METADATA_HOST": server.address,
+        "SLICEFLEET_REPORT_ENDPOINT": f"http://{server.host}",
+        "GCE_METADATA_HOST": server.host,
     }
+
+
+def writes(server):
+    return [call for call in server.calls if call.method == "POST"]
 
 
 def until(condition):
@@ -51,18 +58,18 @@ def until(condition):
         time.sleep(0.005)
 
 
-def test_it_writes_a_heartbeat_before_any_step_and_the_last_step_at_the_end(server, env):
+def test_it_writes_a_heartbeat_before_any_step_and_the_last_step_at_the_end(server, series, env):
     with Reporter(environ=env) as reporter:
-        until(lambda: len(server.values("heartbeat")) >= 2)
-        assert server.values("step") == []
+        until(lambda: len(series.values("heartbeat")) >= 2)
+        assert series.values("step") == []
         for step in range(5_000):
             reporter.step(step, seconds=0.25)
         reporter.close(60)
-    assert (server.values("step")[-1], server.values("step_seconds")[-1]) == (4_999, 0.25)
-    assert {request[:2] for request in server.requests} == {
-        ("/v3/projects/my-project/timeSeries", "Bearer from-metadata")
+    assert (series.values("step")[-1], series.values("step_seconds")[-1]) == (4_999, 0.25)
+    assert {(call.path, call.token) for call in writes(server)} == {
+        ("/v3/projects/my-project/timeSeries", "from-metadata")
     }
-    assert server.tokens_given == 1
+    assert len(server.calls_to(METADATA_TOKEN)) == 1
 
 
 @pytest.mark.parametrize(
@@ -77,14 +84,16 @@ def test_it_writes_a_heartbeat_before_any_step_and_the_last_step_at_the_end(serv
 def test_it_is_off_unless_asked_for_on_the_first_host(change, server, env):
     with Reporter(environ=env | change) as reporter:
         reporter.step(1)
-    assert (reporter.enabled, server.requests, server.tokens_given) == (False, [], 0)
+    assert (reporter.enabled, server.calls) == (False, [])
 
 
 def test_arguments_win_over_the_environment(server, env):
+    server.tokens.add("t")
     Reporter(
         environ=env | {"SLICEFLEET_REPORT": ""}, enabled=True, project="p", token=lambda: "t"
     ).close(60)
-    assert server.requests[0][:2] == ("/v3/projects/p/timeSeries", "Bearer t")
+    first = writes(server)[0]
+    assert (first.path, first.token) == ("/v3/projects/p/timeSeries", "t")
 
 
 @pytest.mark.parametrize(
@@ -99,39 +108,39 @@ def test_step_time_comes_from_the_clock_through_gaps_repeats_and_restores():
     assert module._latest(deque((number, None, at) for number, at in steps)) == (6, 2.0)
 
 
-def test_a_partial_error_loses_one_series_and_is_said_once(server, env, capfd):
-    server.refused_metric = "step_seconds"
+def test_a_partial_error_loses_one_series_and_is_said_once(series, env, capfd):
+    series.refused_metric = "step_seconds"
     with Reporter(environ=env) as reporter:
         reporter.step(7, 1.0)
-        until(lambda: len(server.values("step")) >= 3)
+        until(lambda: len(series.values("step")) >= 3)
     assert capfd.readouterr().err.count("could not be written") == 1
 
 
 FAULTS = {
-    "denied": lambda request: request.answer(403, {"error": {"message": "denied"}}),
-    "over quota": lambda request: request.answer(429, []),
-    "failing": lambda request: request.answer(500, None),
-    "not HTTP": lambda request: request.wfile.write(b"\0junk"),
-    "hanging up": lambda request: None,
+    "denied": Refusal(403, "denied"),
+    "over quota": Reply(429, []),
+    "failing": Reply(500, None),
+    "not HTTP": NotHttp(b"\0junk"),
+    "hanging up": DROP,
 }
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_it_backs_off_from_a_server_in_trouble_and_recovers(fault, server, env, capfd):
-    server.fault = FAULTS[fault]
+def test_it_backs_off_from_a_server_in_trouble_and_recovers(fault, server, series, env, capfd):
+    server.fail(SERIES, FAULTS[fault])
     with Reporter(environ=env) as reporter:
         reporter.step(1)
-        until(lambda: len(server.requests) >= 4)
-        assert server.requests[3][2] - server.requests[2][2] >= 8 * GAP
-        server.fault = None
-        until(lambda: server.values("step"))
+        until(lambda: len(writes(server)) >= 4)
+        assert writes(server)[3].at - writes(server)[2].at >= 8 * GAP
+        server.recover()
+        until(lambda: series.values("step"))
     assert capfd.readouterr().err.count("slicefleet reporter:") == 1
 
 
 def test_a_server_that_never_answers_holds_up_no_step_and_no_memory(server, env):
-    server.fault = lambda request: server.released.wait()
+    server.fail(SERIES, HANG)
     reporter = Reporter(environ=env)
-    until(lambda: server.requests)
+    until(lambda: writes(server))
     tracemalloc.start()
     for step in range(100_000):
         reporter.step(step)
@@ -139,12 +148,11 @@ def test_a_server_that_never_answers_holds_up_no_step_and_no_memory(server, env)
     tracemalloc.stop()
     reporter.close(timeout=0)
     assert held < 1_000_000
-    server.fault = None
-    server.released.set()
+    server.recover()
     reporter.close(60)
 
 
-def test_a_step_is_never_converted_on_the_training_thread(server, env):
+def test_a_step_is_never_converted_on_the_training_thread(series, env):
     class OnDevice:
         def __int__(self):
             readers.add(threading.current_thread())
@@ -153,32 +161,32 @@ def test_a_step_is_never_converted_on_the_training_thread(server, env):
     readers = set()
     with Reporter(environ=env) as reporter:
         reporter.step(OnDevice(), math.nan)
-        until(lambda: server.values("step"))
+        until(lambda: series.values("step"))
     assert threading.current_thread() not in readers
-    assert server.values("step_seconds") == []
+    assert series.values("step_seconds") == []
 
 
-def test_a_step_that_is_no_number_leaves_the_heartbeat_going(server, env, capfd):
+def test_a_step_that_is_no_number_leaves_the_heartbeat_going(server, series, env, capfd):
     with Reporter(environ=env) as reporter:
         reporter.step("three")
-        beats = len(server.requests)
-        until(lambda: len(server.values("heartbeat")) > beats + 1)
+        beats = len(writes(server))
+        until(lambda: len(series.values("heartbeat")) > beats + 1)
     assert "not a number" in capfd.readouterr().err
 
 
-def test_as_a_filter_it_copies_every_byte_and_outlives_sigterm(server, env):
-    server.shortest_gap = 5  # another process, so the real limit
+def test_as_a_filter_it_copies_every_byte_and_outlives_sigterm(series, env):
+    series.shortest_gap = 5  # another process, so the real limit
     first = b"\xff\0 junk\r" + b"x" * 200_000 + b"\n"
     last = b"I0317 completed step: 41, seconds: 0.434, loss: 1.0\nsaving, with no newline"
     command = [sys.executable, "-I", "-S", module.__file__, "--interval", "5"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=env, **pipes) as process:
-        until(lambda: server.values("heartbeat"))
+        until(lambda: series.values("heartbeat"))
         process.send_signal(signal.SIGTERM)
         assert process.communicate(first + last)[0] == first + last
     assert process.returncode == 0
-    assert all(("task_id", "output") in series for series in server.points)
-    assert (server.values("step")[-1], server.values("step_seconds")[-1]) == (41, 0.434)
+    assert all(("task_id", "output") in key for key in series.points)
+    assert (series.values("step")[-1], series.values("step_seconds")[-1]) == (41, 0.434)
 
 
 @pytest.mark.parametrize(
@@ -196,12 +204,12 @@ def test_the_filter_knows_common_step_lines(line, step):
     assert (found and found[found.lastindex]) == step
 
 
-def test_the_step_number_goes_on_rising_in_a_new_epoch(server, env):
+def test_the_step_number_goes_on_rising_in_a_new_epoch(series, env):
     log = io.BytesIO(b"[epoch=1][batch=5/5]:\n[epoch=3][batch=2/5]:\n")
     with Reporter(environ=env) as reporter:
         module.relay(log, io.BytesIO(), reporter, module.STEP_PATTERN)
         reporter.close(60)
-    assert server.values("step")[-1] == 12
+    assert series.values("step")[-1] == 12
 
 
 def test_it_is_python_3_9_and_needs_only_the_standard_library():

@@ -1,7 +1,8 @@
 import pytest
 
+from tests.unit.fakes.server import Refusal
 from tests.unit.observe import things
-from tests.unit.observe.cloud import CACHES, CLUSTER, JOBSETS, NODES, PODS, refusal
+from tests.unit.observe.things import CLUSTER
 
 USD_A_SLICE = 16 * 1.20
 STOCKOUT = {"status": "ERROR", "conditions": [{"message": "The zone is out of TPUs."}]}
@@ -16,12 +17,12 @@ def status(cloud, slicefleet, tmp_path):
 
 
 @pytest.fixture
-def troubled(cloud):
+def troubled(cloud, kube):
     """Slices 0 and 1 are busy, 2 is idle, 3 lacks a VM, 4 failed, 5 is being built."""
     failed, new = things.slice_pool(4, **STOCKOUT), things.slice_pool(5, status="PROVISIONING")
     things.build(cloud, [new, failed, *things.slices(4)])
     things.run_job(cloud, "train", [0, 1])
-    cloud.objects[NODES][-1]["shown"] = "NotReady"
+    kube.all("nodes")[-1]["shown"] = "NotReady"
 
 
 def drift(report):
@@ -121,8 +122,9 @@ def test_other_peoples_pools_are_no_slices_and_drift_only_under_our_names(cloud,
     assert drift(report) == [("dev-np-3", "foreign", "slices.np")]
 
 
-def test_without_kubernetes_googles_word_is_shown_and_the_rest_is_unknown(troubled, cloud, status):
-    cloud.answers |= dict.fromkeys((NODES, JOBSETS, PODS, CACHES), refusal(403, "Forbidden."))
+def test_without_kubernetes_googles_word_is_shown_and_the_rest_is_unknown(troubled, kube, status):
+    for kind in ("nodes", "jobsets", "pods", "daemonsets"):
+        kube.fail(kind, Refusal(403, "Forbidden."))
     edits = {"np": {"count": 6}, "imageCache": {"t": {"image": "t:1"}}}
     report = status("--json", **edits).json
     first = report["pools"][0]
@@ -135,14 +137,14 @@ def test_without_kubernetes_googles_word_is_shown_and_the_rest_is_unknown(troubl
 
 
 def test_without_google_it_fails_and_shows_no_fleet(cloud, status):
-    cloud.answers[CLUSTER] = refusal(403, "Required container.clusters.get.")
+    cloud.fail(CLUSTER, Refusal(403, "Required container.clusters.get."))
     outcome = status("--json")
     assert (outcome.code, outcome.json["ok"], "pools" in outcome.json) == (1, False, False)
 
 
-def test_a_starting_job_is_listed_and_its_slices_are_still_idle(cloud, status):
+def test_a_starting_job_is_listed_and_its_slices_are_still_idle(cloud, kube, status):
     things.build(cloud, things.slices(4))
-    cloud.objects[JOBSETS] = [things.jobset("train", 2)]
+    kube.put("jobsets", things.jobset("train", 2))
     report = status("--json").json
     assert report["jobs"] == [{"name": "default/train", "pools": [], "starting": True}]
     assert report["idleUsdPerHour"] == report["usdPerHour"]
@@ -164,12 +166,13 @@ def test_a_canary_shows_which_slices_run_which_version(cloud, status):
     assert f"GKE {things.VERSION}: dev-np-[0-2]\n  GKE 1.34.4-gke.1: dev-np-3\n" in status().out
 
 
-def test_each_cached_image_says_on_how_many_nodes_it_is_ready(cloud, status):
+def test_each_cached_image_says_on_how_many_nodes_it_is_ready(cloud, kube, status):
     things.build(cloud, things.slices(4))
     template = {"spec": {"containers": [{"image": "t:1"}]}}
     counts = {"desiredNumberScheduled": 16, "numberReady": 15}
-    cache = {"metadata": {"name": "t"}, "spec": {"template": template}, "status": counts}
-    cloud.objects[CACHES] = [cache]
+    metadata = {"name": "t", "namespace": "image-cache"}
+    cache = {"metadata": metadata, "spec": {"template": template}, "status": counts}
+    kube.put("daemonsets", cache)
     out = status(imageCache={"t": {"image": "t:2"}}).out
     assert "t: ready on 15 of 16 nodes (t:1)" in out
     assert "t (imageCache.t.image): is t:1, and the stack file says t:2" in out

@@ -1,3 +1,0 @@
-from tests.unit.observe.conftest import cloud
-
-__all__ = ["cloud"]

@@ -6,6 +6,7 @@ hundreds of dollars, and no quote.
 
 import re
 
+from pulumi_slicefleet.spec.images import ImageName
 from pulumi_slicefleet.wording import counted
 
 TYPICAL_IMAGE_GIB = 5.0
@@ -20,7 +21,6 @@ _DUAL_REGIONS = {
     "eur8": ("europe-west3", "europe-west6"),
     "nam4": ("us-central1", "us-east1"),
 }
-_REGISTRY = re.compile(r"([-a-z0-9]+)-docker\.pkg\.dev/|(?:(us|eu|asia)\.)?gcr\.io/")
 
 
 def usd_per_gib(location: str, region: str) -> float:
@@ -35,10 +35,8 @@ def usd_per_gib(location: str, region: str) -> float:
 
 def image_warning(image: str, region: str, vms: int, gib: float = TYPICAL_IMAGE_GIB) -> str | None:
     """None for an image that is near, or in a registry whose place its name does not tell."""
-    found = _REGISTRY.match(image)
-    if not found:
+    if (location := ImageName.parse(image).location) is None:
         return None
-    location = found[1] or found[2] or "us"
     # A registry's multi-region, unlike a bucket's, serves its own continent for nothing.
     if location == region or ("-" not in location and _continent(location) == _continent(region)):
         return None

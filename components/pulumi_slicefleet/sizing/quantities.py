@@ -6,14 +6,26 @@ import re
 from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.sizing.machines import Resources
 
-_UNITS = {"": 1, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12} | {
-    f"{letter}i": 1024**power for power, letter in enumerate("KMGT", start=1)
+_UNITS: dict[str, float] = {
+    **{"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1},
+    **{letter: 1000**power for power, letter in enumerate("kMGTPE", start=1)},
+    **{f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", start=1)},
 }
+_QUANTITY = re.compile(rf"([-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?)({'|'.join(_UNITS)})")
+_USUAL_REQUEST = re.compile(r"[0-9]{1,15}(\.[0-9]+)?([mkMGT]|[KMGT]i)?")
+"""Helm values are anyone's text, and only these forms may size a machine."""
+
+
+def parse_quantity(text: str) -> float:
+    """`8k` is 8000. Raises `ValueError` for what is no quantity."""
+    if not (found := _QUANTITY.fullmatch(text)):
+        raise ValueError(f"{text!r} is not a Kubernetes quantity")
+    return float(found[1]) * _UNITS[found[2]]
 
 
 def requested(requests: object, default: Resources) -> Resources:
     """`default`, with whatever `requests` says legibly in its place."""
-    cpus, memory = (_number(value_at(requests, name)) for name in ("cpu", "memory"))
+    cpus, memory = (_request(value_at(requests, name)) for name in ("cpu", "memory"))
     return Resources(
         default.millicpu if cpus is None else round(cpus * 1000),
         default.memory_mib if memory is None else math.ceil(memory / 1024**2),
@@ -28,6 +40,5 @@ def quantity(count: int) -> str:
     return str(count)
 
 
-def _number(quantity: object) -> float | None:
-    found = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?)([a-zA-Z]*)", str(quantity))
-    return float(found[1]) * _UNITS[found[2]] if found and found[2] in _UNITS else None
+def _request(value: object) -> float | None:
+    return parse_quantity(str(value)) if _USUAL_REQUEST.fullmatch(str(value)) else None

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 from pulumi_slicefleet.spec.base import InvalidValueError
+from pulumi_slicefleet.spec.images import ImageName
 from pulumi_slicefleet.wording import quoted, suggestion
 
 
@@ -88,6 +89,11 @@ def _cidr(value: str) -> str:
     return str(network)
 
 
+def _image(value: str) -> str:
+    ImageName.parse(value)
+    return value.strip()
+
+
 def _version_text(value: object) -> object:
     # Unquoted, 1.30 arrives as the number 1.3. GKE has had no one-digit minor since 2018.
     if isinstance(value, float) and round(value, 2) == value:
@@ -144,15 +150,7 @@ ChartVersion = Annotated[
     BeforeValidator(_dropping("v")),
     matching(r"\d{1,4}\.\d{1,4}\.\d{1,4}([-+][\w.+-]+)?", "a chart version", "Write it as X.Y.Z."),
 ]
-Image = Annotated[
-    Text,
-    matching(
-        r"(?=.{1,512}$)[a-zA-Z0-9][-a-zA-Z0-9._]*(:\d+)?(/[a-z0-9][-a-z0-9._]*)*"
-        r"(:\w[-\w.]{0,127})?(@sha256:[0-9a-f]{64})?",
-        "an image reference",
-        "Write HOST/PATH:TAG or HOST/PATH@sha256:DIGEST, in lowercase and with no https://.",
-    ),
-]
+Image = Annotated[Text, AfterValidator(_image)]
 EnvName = Annotated[
     str,
     matching(

@@ -3,10 +3,9 @@
 import contextlib
 from datetime import UTC, datetime
 
-from kubernetes.utils.quantity import parse_quantity
-
 from pulumi_slicefleet.clients.kubernetes import KubernetesError
 from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.sizing.quantities import parse_quantity
 from pulumi_slicefleet.spec import job_labels
 from pulumi_slicefleet.spec.names import CLUSTER_QUEUE, JOB_NAMESPACE, TPU_RESOURCE
 from pulumi_slicefleet.wording import counted
@@ -60,7 +59,7 @@ def quota_warning(cluster: JobCluster, plan: JobPlan) -> str | None:
         return None
     ours = plan.fleet.flavor_of(plan.shape)
     quotas = [
-        resource["nominalQuota"]
+        str(resource["nominalQuota"])
         for group in (queue or {}).get("spec", {}).get("resourceGroups", ())
         for flavor in group["flavors"]
         for resource in flavor["resources"]

@@ -2,7 +2,8 @@ import base64
 
 import pytest
 
-from slicefleet.jobs.build.registry import ImageName, MissingImageError, check_image, is_googles
+from pulumi_slicefleet.spec.images import ImageName, is_googles
+from slicefleet.jobs.build.registry import MissingImageError, check_image
 
 DIGEST = "sha256:" + "a" * 64
 

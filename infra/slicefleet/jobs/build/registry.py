@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 
 import requests
 
 from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.spec.images import ImageName, is_googles
 
 _TIMEOUT_SECONDS = 10
 _MANIFEST_TYPES = (
@@ -26,29 +27,10 @@ class _NoAnswerError(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class ImageName:
-    host: str | None
-    repository: str
-    reference: str
-    """A digest, which wins, or a tag."""
-
-    @classmethod
-    def parse(cls, image: str) -> "ImageName":
-        name, _, digest = image.partition("@")
-        first, slash, rest = name.partition("/")
-        has_host = slash and (first == "localhost" or "." in first or ":" in first)
-        repository, _, tag = (rest if has_host else name).partition(":")
-        return cls(first.lower() if has_host else None, repository, digest or tag or "latest")
-
-
-def is_googles(host: str) -> bool:
-    return bool(re.fullmatch(r"([-a-z0-9]+\.)*(pkg\.dev|gcr\.io)", host))
-
-
 def check_image(image: str, google_token: Callable[[], str]) -> str | None:
     """Raises if the registry says that it is missing; returns a warning if it does not say."""
     name = ImageName.parse(image)
+    name = replace(name, host=name.host and name.host.lower())
     try:
         if _exists(name, google_token):
             return None

@@ -14,6 +14,6 @@ def test_the_wheel_holds_two_typed_packages_with_their_data(tmp_path):
     assert names >= {
         "pulumi_slicefleet/py.typed",
         "slicefleet/py.typed",
-        "slicefleet/jobs/wrapper.sh",
+        "slicefleet/jobs/container/wrapper.sh",
         "slicefleet/scaffold/workflows/slicefleet-plan.yml",
     }

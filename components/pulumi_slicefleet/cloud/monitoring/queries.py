@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from pulumi_slicefleet.cloud.monitoring.log_metrics import JOB_LABEL, STEP_TIMES, LogMetric
+from pulumi_slicefleet.spec.job_layout import SLICE_JOB, JobLayout
 from pulumi_slicefleet.spec.names import JOB_NAMESPACE
 from pulumi_slicefleet.spec.site import Site
 
@@ -11,12 +12,14 @@ LOG_WINDOW = "15m"
 """Log-based points can come ten minutes late, so a shorter window may always be empty."""
 
 _IDLE_BELOW_PERCENT = 1
-_FIRST_POD = "(.+)-slice-job-0-0-[a-z0-9]{5}"
 
 
 @dataclass(frozen=True)
 class Queries:
     site: Site
+    namespace: str = JOB_NAMESPACE
+    """Of the jobs."""
+    layout: JobLayout = SLICE_JOB
 
     def gke(self, resource: str, metric: str, *matchers: str) -> str:
         """One of GKE's system metrics: `gke("node_pool", "status")`."""
@@ -24,7 +27,7 @@ class Queries:
 
     def jobsets(self, metric: str) -> str:
         selector = _selector(
-            f"kube_jobset_{metric}", *self._place("cluster"), f'namespace="{JOB_NAMESPACE}"'
+            f"kube_jobset_{metric}", *self._place("cluster"), f'namespace="{self.namespace}"'
         )
         return _by_job(selector, "jobset_name")
 
@@ -42,8 +45,9 @@ class Queries:
 
     def running_jobs(self) -> str:
         """JobSet's count includes pods that cannot start; uptime needs no metrics package."""
-        first_pod = (f'namespace_name="{JOB_NAMESPACE}"', f'pod_name=~"{_FIRST_POD}"')
-        uptime = _by_job(self.gke("container", "uptime", *first_pod), "pod_name", _FIRST_POD)
+        pattern = self.layout.pod_pattern("(.+)", 0, 0)
+        first_pod = (f'namespace_name="{self.namespace}"', f'pod_name=~"{pattern}"')
+        uptime = _by_job(self.gke("container", "uptime", *first_pod), "pod_name", pattern)
         return f"({self.jobsets('active_replicas')} > 0 or {uptime})"
 
     def reported_steps(self) -> str:

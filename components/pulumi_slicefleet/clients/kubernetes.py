@@ -2,8 +2,8 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from typing import Any, Self
 
 from kubernetes.client import ApiClient, ApiException, Configuration
 from urllib3.exceptions import HTTPError, MaxRetryError
@@ -11,8 +11,9 @@ from urllib3.util import Retry
 
 from pulumi_slicefleet.clients.credentials import SIGN_IN
 from pulumi_slicefleet.clients.gke import find_cluster
-from pulumi_slicefleet.clients.google import RETRIES, Google, Json, trusted_certificates
+from pulumi_slicefleet.clients.google import RETRIES, Google, trusted_certificates
 from pulumi_slicefleet.errors import UnreachableError
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec.site import Site
 
 TIMEOUT = (10.0, 60.0)
@@ -23,6 +24,7 @@ WHOLE = "application/json"
 METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 
+_LONGEST_LINE = 2**20
 _TRY_AGAIN = "Check the network and that the control plane is up, then try again."
 _FIXES = {
     401: SIGN_IN,
@@ -42,7 +44,112 @@ class KubernetesError(UnreachableError):
         )
 
 
-def connect(site: Site, config_values: Mapping[str, str]) -> ApiClient:
+class Kubernetes:
+    """One cluster's API, in plain JSON. In each method, `doing` completes "Could not ...".
+
+    The generated models are left out: they take far longer to import and to fill than the call.
+    """
+
+    def __init__(self, client: ApiClient) -> None:
+        self._client = client
+
+    def __enter__(self) -> Self:
+        self._client.__enter__()  # type: ignore[no-untyped-call]
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._client.__exit__(*failure)  # type: ignore[no-untyped-call]
+
+    def get(self, path: str, doing: str) -> Json | None:
+        """None where there is no such object."""
+        try:
+            return self.send("GET", path, doing)
+        except KubernetesError as error:
+            if error.code == 404:
+                return None
+            raise
+
+    def list(
+        self, path: str, doing: str, *, labels: str = "", fields: str = "", form: str = WHOLE
+    ) -> Iterator[Json]:
+        """Every object under `path`, a page at a time; for a `TABLE`, every row."""
+        query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(PAGE_SIZE)}
+        while True:
+            page = self._page(path, doing, query, form)
+            if form == TABLE:
+                columns = [column["name"] for column in page.get("columnDefinitions") or ()]
+                for row in page.get("rows") or ():
+                    yield row["object"] | {"cells": dict(zip(columns, row["cells"], strict=True))}
+            else:
+                yield from page.get("items") or ()
+            query["continue"] = page["metadata"].get("continue", "")
+            if not query["continue"]:
+                return
+
+    def list_if_served(
+        self, path: str, doing: str, *, labels: str = "", fields: str = ""
+    ) -> Sequence[Json] | None:
+        """None where the cluster has no such kind."""
+        try:
+            return list(self.list(path, doing, labels=labels, fields=fields))
+        except KubernetesError as error:
+            if error.code == 404:
+                return None
+            raise
+
+    def send(
+        self, method: str, path: str, doing: str, body: Json | None = None, /, **query: str
+    ) -> Json:
+        with _explained(doing):
+            data = self._open(method, path, query, _headers(method), body).data
+        if (answer := _json_object(data)) is None:
+            raise UnreachableError(f"Could not {doing}: the answer is not Kubernetes'.")
+        return answer
+
+    def lines(
+        self, path: str, doing: str, query: Mapping[str, str], silence_seconds: float = TIMEOUT[1]
+    ) -> Generator[str, None, None]:
+        """Each as it comes. A connection that breaks or falls silent raises, mid-line or not."""
+        with _explained(doing):
+            response = self._open("GET", path, query, _headers("GET"), wait=silence_seconds)
+            with contextlib.closing(response):
+                for line in _split(response):
+                    yield line.decode(errors="replace")
+
+    def _page(self, path: str, doing: str, query: Mapping[str, str], form: str) -> Json:
+        with _explained(doing):
+            data = self._open("GET", path, query, {"Accept": form, "Accept-Encoding": "gzip"}).data
+        page = _json_object(data) or {}
+        if not {"items", "rows"} & page.keys():
+            raise UnreachableError(f"Could not {doing}: the answer is not Kubernetes'.", _TRY_AGAIN)
+        return page
+
+    def _open(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str],
+        headers: dict[str, str],
+        body: Json | None = None,
+        wait: float = TIMEOUT[1],
+    ) -> Any:
+        """urllib3's response, yet to be read. Call it, and read that, inside `_explained`."""
+        request = self._client.param_serialize(
+            method,
+            path,
+            query_params=[(name, value) for name, value in query.items() if value],
+            header_params=headers,
+            body=body,
+            auth_settings=["BearerToken"],
+        )
+        answer = self._client.call_api(*request, _request_timeout=(TIMEOUT[0], wait))
+        if not 200 <= answer.status < 300:
+            answer.read()  # type: ignore[no-untyped-call]
+            raise ApiException(http_resp=answer)
+        return answer.response
+
+
+def connect(site: Site, config_values: Mapping[str, str]) -> Kubernetes:
     google = Google(config_values)
     if (cluster := find_cluster(google, site)) is None:
         raise UnreachableError(
@@ -52,7 +159,7 @@ def connect(site: Site, config_values: Mapping[str, str]) -> ApiClient:
     return client_for(cluster, google)
 
 
-def client_for(cluster: Json, google: Google) -> ApiClient:
+def client_for(cluster: Json, google: Google) -> Kubernetes:
     """A client of the DNS endpoint, which has a public certificate."""
     dns = cluster.get("controlPlaneEndpointsConfig", {}).get("dnsEndpointConfig", {})
     if not dns.get("endpoint"):
@@ -77,77 +184,12 @@ def client_for(cluster: Json, google: Google) -> ApiClient:
     )
     renew_token(configuration)
     configuration.refresh_api_key_hook = renew_token  # type: ignore[assignment]
-    return ApiClient(configuration)
-
-
-def list_objects(
-    client: ApiClient,
-    path: str,
-    doing: str,
-    *,
-    labels: str = "",
-    fields: str = "",
-    form: str = WHOLE,
-) -> Iterator[Json]:
-    """Every object under `path`, such as /api/v1/pods, as plain JSON; for a `TABLE`, every row.
-
-    The generated models are left out: they take far longer to import and to fill than the call.
-    """
-    query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(PAGE_SIZE)}
-    while True:
-        page = _get(client, path, query, form, doing)
-        if form == TABLE:
-            columns = [column["name"] for column in page.get("columnDefinitions") or ()]
-            for row in page.get("rows") or ():
-                yield row["object"] | {"cells": dict(zip(columns, row["cells"], strict=True))}
-        else:
-            yield from page.get("items") or ()
-        query["continue"] = page["metadata"].get("continue", "")
-        if not query["continue"]:
-            return
-
-
-def list_if_served(
-    client: ApiClient, path: str, doing: str, *, labels: str = "", fields: str = ""
-) -> list[Json] | None:
-    """None where the cluster has no such kind."""
-    try:
-        return list(list_objects(client, path, doing, labels=labels, fields=fields))
-    except KubernetesError as error:
-        if error.code == 404:
-            return None
-        raise
-
-
-def open_request(
-    client: ApiClient,
-    method: str,
-    path: str,
-    query: Mapping[str, str] | None = None,
-    *,
-    headers: Mapping[str, str] | None = None,
-    body: Json | None = None,
-    wait: float = TIMEOUT[1],
-) -> Any:
-    """urllib3's response, yet to be read. Call it, and read that, inside `explained`."""
-    request = client.param_serialize(
-        method,
-        path,
-        query_params=[(name, value) for name, value in (query or {}).items() if value],
-        header_params=dict(headers or {}),
-        body=body,
-        auth_settings=["BearerToken"],
-    )
-    answer = client.call_api(*request, _request_timeout=(TIMEOUT[0], wait))
-    if not 200 <= answer.status < 300:
-        answer.read()  # type: ignore[no-untyped-call]
-        raise ApiException(http_resp=answer)
-    return answer.response
+    return Kubernetes(ApiClient(configuration))
 
 
 @contextlib.contextmanager
-def explained(doing: str) -> Iterator[None]:
-    """Turn what the client raises into an `UnreachableError`. `doing` completes "Could not ..."."""
+def _explained(doing: str) -> Iterator[None]:
+    """Turn what the client raises into an `UnreachableError`."""
     try:
         yield
     except (ApiException, HTTPError) as error:
@@ -159,14 +201,28 @@ def explained(doing: str) -> Iterator[None]:
         ) from error
 
 
-def _get(client: ApiClient, path: str, query: Mapping[str, str], form: str, doing: str) -> Json:
-    headers = {"Accept": form, "Accept-Encoding": "gzip"}
-    with explained(doing):
-        body = open_request(client, "GET", path, query, headers=headers).data
+def _headers(method: str) -> dict[str, str]:
+    kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+    return {"Accept": "application/json, */*", "Content-Type": kind}
+
+
+def _json_object(data: bytes) -> Json | None:
     with contextlib.suppress(ValueError):
-        if isinstance(page := json.loads(body), dict) and {"items", "rows"} & page.keys():
-            return page
-    raise UnreachableError(f"Could not {doing}: the answer is not Kubernetes'.", _TRY_AGAIN)
+        if isinstance(answer := json.loads(data), dict):
+            return answer
+    return None
+
+
+def _split(response: Any) -> Iterator[bytes]:
+    rest = b""
+    while chunk := response.read1(2**16):
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from lines
+        if len(rest) > _LONGEST_LINE:
+            yield rest
+            rest = b""
+    if rest:
+        yield rest
 
 
 def _status_message(error: ApiException) -> str:

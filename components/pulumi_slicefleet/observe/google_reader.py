@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from pulumi_slicefleet.clients.gke import find_cluster, read_node_range
-from pulumi_slicefleet.clients.google import Google, GoogleError, Json
+from pulumi_slicefleet.clients.google import Google, GoogleError
 from pulumi_slicefleet.observe.descriptions import live_cluster
 from pulumi_slicefleet.observe.model import LiveCluster, LiveJob, Readiness
 from pulumi_slicefleet.observe.retained import exists
-from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.plain_data import Json, value_at
 from pulumi_slicefleet.spec.site import Site
 
 if TYPE_CHECKING:
-    from kubernetes.client import ApiClient
+    from pulumi_slicefleet.clients.kubernetes import Kubernetes
 
 
 class GoogleFleetReader:
@@ -46,7 +46,7 @@ class GoogleFleetReader:
     def existing(self, site: Site, ids: Collection[str]) -> frozenset[str]:
         return frozenset(each for each in ids if exists(self._google, site, each))
 
-    def _kubernetes(self, site: Site) -> "ApiClient | None":
+    def _kubernetes(self, site: Site) -> "Kubernetes | None":
         from pulumi_slicefleet.clients.kubernetes import client_for
 
         cluster = self._last_seen.get(site.cluster_id) or find_cluster(self._google, site)

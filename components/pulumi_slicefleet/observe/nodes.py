@@ -3,33 +3,32 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from kubernetes.client import ApiClient
-
-from pulumi_slicefleet.clients.google import Json
-from pulumi_slicefleet.clients.kubernetes import METADATA_ONLY, TABLE, list_objects
+from pulumi_slicefleet.clients import kinds
+from pulumi_slicefleet.clients.kubernetes import METADATA_ONLY, TABLE, Kubernetes
 from pulumi_slicefleet.observe.model import CachedImage, Readiness
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec.names import ACCELERATOR_LABEL, IMAGE_CACHE_NAMESPACE, POOL_LABEL
 
-_NODES = "/api/v1/nodes"
-_IMAGE_CACHES = f"/apis/apps/v1/namespaces/{IMAGE_CACHE_NAMESPACE}/daemonsets"
+_NODES = kinds.NODES.path()
+_IMAGE_CACHES = kinds.DAEMON_SETS.path(namespace=IMAGE_CACHE_NAMESPACE)
 
 
-def find_readiness(client: ApiClient) -> Readiness:
+def find_readiness(client: Kubernetes) -> Readiness:
     # A table leaves out each node's list of images, which is most of its bulk.
-    nodes = list_objects(client, _NODES, "list the nodes", labels=POOL_LABEL, form=TABLE)
+    nodes = client.list(_NODES, "list the nodes", labels=POOL_LABEL, form=TABLE)
     ready = Counter(
         node["metadata"]["labels"][POOL_LABEL]
         for node in nodes
         if "Ready" in node["cells"]["Status"].split(",")
     )
-    caches = list_objects(client, _IMAGE_CACHES, "list the image caches")
+    caches = client.list(_IMAGE_CACHES, "list the image caches")
     return Readiness(dict(ready), [_cached_image(cache) for cache in caches])
 
 
-def tpu_node_labels(client: ApiClient) -> dict[str, Mapping[str, str]]:
+def tpu_node_labels(client: Kubernetes) -> dict[str, Mapping[str, str]]:
     """By node."""
     labels = f"{POOL_LABEL},{ACCELERATOR_LABEL}"
-    nodes = list_objects(client, _NODES, "list the nodes", labels=labels, form=METADATA_ONLY)
+    nodes = client.list(_NODES, "list the nodes", labels=labels, form=METADATA_ONLY)
     return {node["metadata"]["name"]: node["metadata"]["labels"] for node in nodes}
 
 

@@ -9,22 +9,20 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from kubernetes.client import ApiClient
-
-from pulumi_slicefleet.clients.google import Json
-from pulumi_slicefleet.clients.kubernetes import list_if_served, list_objects
+from pulumi_slicefleet.clients import kinds
+from pulumi_slicefleet.clients.kubernetes import Kubernetes
 from pulumi_slicefleet.observe.model import LiveJob
 from pulumi_slicefleet.observe.nodes import tpu_node_labels
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec.job_labels import (
     EXCLUSIVE_ANNOTATION,
-    JOBSET_API,
     JOBSET_LABEL,
     WORKER_LABEL,
 )
 from pulumi_slicefleet.spec.names import POOL_LABEL, TPU_RESOURCE
 
-_JOBSETS = f"/apis/{JOBSET_API}/jobsets"
-_PODS = "/api/v1/pods"
+_JOBSETS = kinds.JOBSETS.path()
+_PODS = kinds.PODS.path()
 _FIRST_TWO = f"{WORKER_LABEL} in (0,1)"
 _NOT_A_DAEMON = "!pod-template-generation"
 _PLACED = "spec.nodeName!="
@@ -35,8 +33,8 @@ _Key = tuple[str, str]
 _Nodes = Callable[[], Mapping[str, Mapping[str, str]]]
 
 
-def find_jobs(client: ApiClient) -> list[LiveJob]:
-    listed = list_if_served(client, _JOBSETS, "list the jobs") or ()  # pods are found without
+def find_jobs(client: Kubernetes) -> list[LiveJob]:
+    listed = client.list_if_served(_JOBSETS, "list the jobs") or ()  # pods are found without
     jobsets = {_key(jobset): jobset for jobset in listed if _may_run(jobset)}
     # A selector cannot tell namespaces apart, so a name is sampled only if all its bearers can be.
     sampled = {name for _, name in jobsets} - {
@@ -67,15 +65,15 @@ def find_jobs(client: ApiClient) -> list[LiveJob]:
     ]
 
 
-def _pods(client: ApiClient, sampled: Sequence[str]) -> Iterator[Json]:
+def _pods(client: Kubernetes, sampled: Sequence[str]) -> Iterator[Json]:
     doing, names = "list the pods that hold TPUs", ",".join(sampled)
     others = _NOT_A_DAEMON
     if sampled:
         # Ended pods too: the first worker may be done while the rest still save a checkpoint.
         labels = f"{JOBSET_LABEL} in ({names}),{_FIRST_TWO}"
-        yield from list_objects(client, _PODS, doing, labels=labels, fields=_PLACED)
+        yield from client.list(_PODS, doing, labels=labels, fields=_PLACED)
         others += f",{JOBSET_LABEL} notin ({names})"
-    yield from list_objects(client, _PODS, doing, labels=others, fields=_AT_WORK)
+    yield from client.list(_PODS, doing, labels=others, fields=_AT_WORK)
 
 
 def _key(thing: Json) -> _Key:

@@ -7,7 +7,10 @@ from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.sizing.machines import Resources
 
 _UNITS: dict[str, float] = {
-    **{"n": 1e-9, "u": 1e-6, "m": 1e-3, "": 1},
+    "n": 1e-9,
+    "u": 1e-6,
+    "m": 1e-3,
+    "": 1,
     **{letter: 1000**power for power, letter in enumerate("kMGTPE", start=1)},
     **{f"{letter}i": 1024**power for power, letter in enumerate("KMGTPE", start=1)},
 }

@@ -1,4 +1,4 @@
-"""The names and labels on a job's objects. Those of nodes and queues are in `spec.names`."""
+"""The labels and annotations on a job's objects. Those of nodes and queues are in `spec.names`."""
 
 JOBSET_API = "jobset.x-k8s.io/v1alpha2"
 KUEUE_API = "kueue.x-k8s.io/v1beta2"
@@ -17,14 +17,7 @@ JOB_UID_LABEL = "kueue.x-k8s.io/job-uid"
 
 # xpk's, so that its commands and people's saved log queries find our jobs too.
 XPK_LABEL = "xpk.google.com/workload"
-REPLICATED_JOB = "slice-job"
-CONTAINER = "jax-tpu"
 
 # Ours.
 SUBMITTER_ANNOTATION = "slicefleet/submitted-by"
 CANCELLED_REASON = "Cancelled"
-
-
-def pod_prefix(job: str, slice_index: int, worker: int, part: str = REPLICATED_JOB) -> str:
-    """A pod's name, but for its five random characters."""
-    return f"{job}-{part}-{slice_index}-{worker}-"

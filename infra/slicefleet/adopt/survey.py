@@ -2,27 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from kubernetes.client import ApiClient
-
+from pulumi_slicefleet.clients import kinds
 from pulumi_slicefleet.clients.gke import find_cluster, read_node_range
-from pulumi_slicefleet.clients.google import Google, GoogleError, Json
-from pulumi_slicefleet.clients.kubernetes import (
-    METADATA_ONLY,
-    client_for,
-    list_if_served,
-    list_objects,
-)
+from pulumi_slicefleet.clients.google import Google, GoogleError
+from pulumi_slicefleet.clients.kubernetes import METADATA_ONLY, Kubernetes, client_for
 from pulumi_slicefleet.errors import SlicefleetError
-from pulumi_slicefleet.spec.job_labels import JOBSET_API, KUEUE_API
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec.names import JOB_NAMESPACE
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.wording import suggestion
 from slicefleet.adopt.obstacles import old_kueue, require_adoptable, zonal
 
-_KUEUE = f"/apis/{KUEUE_API}"
-_OLD_KUEUE = "/apis/kueue.x-k8s.io/v1beta1"
+_OLD_CLUSTER_QUEUES = replace(kinds.CLUSTER_QUEUES, api_version="kueue.x-k8s.io/v1beta1")
 
 
 @dataclass(frozen=True)
@@ -98,32 +91,32 @@ def _topologies(google: Google, site: Site, cluster: Json) -> dict[str, str]:
     return found
 
 
-def _contents(client: ApiClient) -> Contents:
-    def specs(path: str, fields: str = "") -> dict[str, Json] | None:
+def _contents(client: Kubernetes) -> Contents:
+    def specs(
+        kind: kinds.Kind, namespace: str | None = None, fields: str = ""
+    ) -> dict[str, Json] | None:
         """None where the cluster has no such kind."""
-        doing = f"list the {path.rpartition('/')[2]}"
-        if (found := list_if_served(client, path, doing, fields=fields)) is None:
+        path, doing = kind.path(namespace=namespace), f"list the {kind.plural}"
+        if (found := client.list_if_served(path, doing, fields=fields)) is None:
             return None
         return {each["metadata"]["name"]: each.get("spec", {}) for each in found}
 
-    def names(path: str) -> list[str]:
-        doing = f"list the {path.rpartition('/')[2]}"
-        found = list_objects(client, path, doing, form=METADATA_ONLY)
-        return [each["metadata"]["name"] for each in found]
+    def names(kind: kinds.Kind, namespace: str | None = None) -> list[str]:
+        path, doing = kind.path(namespace=namespace), f"list the {kind.plural}"
+        return [each["metadata"]["name"] for each in client.list(path, doing, form=METADATA_ONLY)]
 
-    queues = specs(f"{_KUEUE}/clusterqueues")
-    if queues is None and specs(f"{_OLD_KUEUE}/clusterqueues") is not None:
+    queues = specs(kinds.CLUSTER_QUEUES)
+    if queues is None and specs(_OLD_CLUSTER_QUEUES) is not None:
         raise old_kueue()
-    jobsets = f"/apis/{JOBSET_API}/namespaces/{JOB_NAMESPACE}/jobsets"
-    dns = specs("/apis/apps/v1/namespaces/kube-system/deployments", "metadata.name=coredns") or {}
+    dns = specs(kinds.DEPLOYMENTS, "kube-system", "metadata.name=coredns") or {}
     return Contents(
         has_kueue=queues is not None,
         # Whether the kind exists is all that matters, and jobs are large.
-        has_jobset=specs(jobsets, "metadata.name=none") is not None,
+        has_jobset=specs(kinds.JOBSETS, JOB_NAMESPACE, "metadata.name=none") is not None,
         coredns_replicas=dns["coredns"].get("replicas", 1) if "coredns" in dns else None,
         cluster_queues=queues or {},
-        local_queues=specs(f"{_KUEUE}/namespaces/{JOB_NAMESPACE}/localqueues") or {},
-        flavors=specs(f"{_KUEUE}/resourceflavors") or {},
-        priority_classes=names("/apis/scheduling.k8s.io/v1/priorityclasses"),
-        config_maps=names(f"/api/v1/namespaces/{JOB_NAMESPACE}/configmaps"),
+        local_queues=specs(kinds.LOCAL_QUEUES, JOB_NAMESPACE) or {},
+        flavors=specs(kinds.FLAVORS) or {},
+        priority_classes=names(kinds.PRIORITY_CLASSES),
+        config_maps=names(kinds.CONFIG_MAPS, JOB_NAMESPACE),
     )

@@ -9,16 +9,20 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pulumi_slicefleet.errors import UsageError
-from slicefleet.jobs.build.draft import draft_job
-from slicefleet.jobs.build.manifest import Object
+from pulumi_slicefleet.spec.job_destination import destination_of
+from pulumi_slicefleet.spec.job_layout import SLICE_JOB, command_container
+from slicefleet.jobs.build.draft import Draft, draft_job
+from slicefleet.jobs.manifest import Object
 from slicefleet.jobs.read import links
+from slicefleet.jobs.read.jobset import describe
 from slicefleet.jobs.request import JobRequest
-from slicefleet.jobs.state import Job, State, describe, main_container
+from slicefleet.jobs.state import Job, State
 from slicefleet.progress.formats.step_count import steps_in_command
 from slicefleet.progress.options import Options
 from slicefleet.stacks import load_stack
 
 if TYPE_CHECKING:
+    from slicefleet.backends.job_services import JobServices
     from slicefleet.jobs.read.cluster import JobCluster
     from slicefleet.progress.report import Progress
 
@@ -42,11 +46,13 @@ class Jobs:
     ) -> None:
         self._stack = load_stack(os.fspath(stack))
         self._fleet = self._stack.spec
+        self._destination = destination_of(self._fleet)
+        self._layout = SLICE_JOB
         self._notify = notify
 
     def render(self, request: JobRequest) -> Object:
         """The JobSet, with no cluster asked. The submitter in it is the local user's name."""
-        draft = draft_job(self._fleet, request)
+        draft = self._draft(request)
         for warning in draft.warnings:
             self._notify(f"warning: {warning}")
         return draft.jobset(_local_user())
@@ -55,13 +61,14 @@ class Jobs:
         self, request: JobRequest, *, replace: bool = False, force: bool = False
     ) -> Submission:
         """`replace` deletes a job of the same name first; `force`, even someone else's."""
-        draft = draft_job(self._fleet, request)
+        draft = self._draft(request)
         from slicefleet.jobs.submission import submit
 
         job, warnings = submit(self._cluster, draft, replace=replace, force=force)
-        site = self._fleet.site
-        urls = links.console_url(site, job.name), links.logs_url(site, job.name)
-        return Submission(job, *urls, tuple(warnings))
+        site, destination = self._fleet.site, self._destination
+        console_url = links.console_url(site, destination, job.name)
+        logs_url = links.logs_url(site, destination, job.name, self._layout)
+        return Submission(job, console_url, logs_url, tuple(warnings))
 
     def get(self, name: str) -> Job:
         return self._cluster.describe(self._cluster.jobset(name))
@@ -81,7 +88,7 @@ class Jobs:
 
     def wait(self, name: str, *, timeout_seconds: float | None = None) -> Job:
         """The job once it has ended, in whichever way. Raises `WaitTimeoutError`."""
-        from slicefleet.jobs.read.watching import wait_for_end
+        from slicefleet.jobs.read.waiting import wait_for_end
 
         return wait_for_end(self._cluster, name, timeout_seconds)
 
@@ -141,7 +148,7 @@ class Jobs:
             # Its logs outlive it. They do not say on which of several types it ran.
             one_type = len(self._fleet.shapes) == 1
             return dataclasses.replace(given, fleet=self._fleet if one_type else None)
-        job, container = describe(jobset, None), main_container(jobset)
+        job, container = describe(jobset, None), command_container(jobset)
         command = [*container.get("command", ()), *container.get("args", ())]
         given = dataclasses.replace(
             given,
@@ -157,15 +164,27 @@ class Jobs:
             slices=given.slices or job.slices,
         )
 
+    def _draft(self, request: JobRequest) -> Draft:
+        return draft_job(self._fleet, request, self._destination, self._layout)
+
     @cached_property
     def _cluster(self) -> "JobCluster":
-        from pulumi_slicefleet.clients.google import Google
-        from pulumi_slicefleet.clients.kubernetes import connect
-        from slicefleet.jobs.kube import Kube
         from slicefleet.jobs.read.cluster import JobCluster
 
-        site, config = self._fleet.site, self._stack.config.values or {}
-        return JobCluster(site, Google(config), Kube(connect(site, config)), self._notify)
+        services = self._services()
+        return JobCluster(
+            site=self._fleet.site,
+            destination=self._destination,
+            usual_layout=self._layout,
+            services=services,
+            kubernetes=services.kubernetes(),
+            notify=self._notify,
+        )
+
+    def _services(self) -> "JobServices":
+        from slicefleet.backends.google.job_services import GoogleJobServices
+
+        return GoogleJobServices(self._fleet.site, self._stack.config.values or {})
 
 
 def _local_user() -> str:

@@ -2,13 +2,8 @@
 
 from collections.abc import Mapping
 
-from pulumi_slicefleet.clients.kubernetes import (
-    METADATA_ONLY,
-    connect,
-    explained,
-    list_objects,
-    open_request,
-)
+from pulumi_slicefleet.clients import kinds
+from pulumi_slicefleet.clients.kubernetes import METADATA_ONLY, connect
 from pulumi_slicefleet.spec.site import Site
 
 _UNFINISHED = "status in (pending-install,pending-upgrade,pending-rollback)"
@@ -18,10 +13,8 @@ def forget_unfinished(config: Mapping[str, str], site: Site, release_id: str) ->
     """Helm then takes up again from the last finished revision. No running object is touched."""
     namespace, _, release = release_id.rpartition("/")
     doing = f"clear the unfinished Helm release {release}"
-    secrets = f"/api/v1/namespaces/{namespace or 'default'}/secrets"
+    secrets = kinds.SECRETS.path(namespace=namespace or "default")
     labels = f"owner=helm,name={release},{_UNFINISHED}"
     with connect(site, config) as client:
-        for record in list(list_objects(client, secrets, doing, labels=labels, form=METADATA_ONLY)):
-            path = f"{secrets}/{record['metadata']['name']}"
-            with explained(doing):
-                open_request(client, "DELETE", path).drain_conn()
+        for record in list(client.list(secrets, doing, labels=labels, form=METADATA_ONLY)):
+            client.send("DELETE", f"{secrets}/{record['metadata']['name']}", doing)

@@ -9,8 +9,8 @@ from datetime import datetime
 import typer
 import yaml
 
+from pulumi_slicefleet.plain_data import Json
 from slicefleet.commands.terminal import print_json, printable, say
-from slicefleet.jobs.build.manifest import Object
 from slicefleet.jobs.state import Job, State
 from slicefleet.progress.reading.decoding import without_colour
 
@@ -49,7 +49,7 @@ def _local(time: str) -> str:
     return datetime.fromisoformat(time).astimezone().strftime("%m-%d %H:%M")
 
 
-def report_end(stack: str, job: Job, as_json: bool, more: Object | None = None) -> None:
+def report_end(stack: str, job: Job, as_json: bool, more: Json | None = None) -> None:
     """Say how a job ended, and exit 1 unless it succeeded."""
     succeeded = job.state is State.SUCCEEDED
     if as_json:
@@ -91,5 +91,5 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 _Dumper.add_representer(list, _Dumper.represent_list)
 
 
-def as_yaml(manifest: Object) -> str:
+def as_yaml(manifest: Json) -> str:
     return yaml.dump(manifest, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)

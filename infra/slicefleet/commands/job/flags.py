@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
 from pulumi_slicefleet.wording import quoted, suggestion
-from slicefleet.jobs.build.plan import MAX_TEXT_BYTES
+from slicefleet.jobs.build.resolve import MAX_TEXT_BYTES
 from slicefleet.jobs.request import Mount, SecretKey
 from slicefleet.jobs.state import State
 from slicefleet.text_files import read_text

@@ -2,29 +2,34 @@
 
 from dataclasses import dataclass
 
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.sizing.egress import bucket_warning, image_warning
 from pulumi_slicefleet.spec.fleet import FleetSpec
+from pulumi_slicefleet.spec.job_destination import JobDestination
+from pulumi_slicefleet.spec.job_layout import JobLayout
 from slicefleet.jobs.build import volumes
 from slicefleet.jobs.build.code import Archive, pack
-from slicefleet.jobs.build.manifest import Object, Volume, jobset
-from slicefleet.jobs.build.plan import JobPlan, plan_job
+from slicefleet.jobs.build.manifest import Volume, jobset
+from slicefleet.jobs.build.resolve import ResolvedJob, resolve_job
 from slicefleet.jobs.request import JobRequest
 
 
 @dataclass(frozen=True)
 class Draft:
-    plan: JobPlan
+    job: ResolvedJob
     volumes: list[Volume]
     archive: Archive | None
     warnings: list[str]
 
-    def jobset(self, submitter: str) -> Object:
-        return jobset(self.plan, submitter, self.volumes)
+    def jobset(self, submitter: str) -> Json:
+        return jobset(self.job, submitter, self.volumes)
 
 
-def draft_job(fleet: FleetSpec, request: JobRequest) -> Draft:
-    plan = plan_job(fleet, request)
-    mounted = volumes.mounted_buckets(plan)
+def draft_job(
+    fleet: FleetSpec, request: JobRequest, destination: JobDestination, layout: JobLayout
+) -> Draft:
+    job = resolve_job(fleet, request, destination, layout)
+    mounted = volumes.mounted_buckets(job)
     buckets = [volumes.bucket_of(fleet, mount.bucket) for mount in request.mounts]
     archive = None
     if request.code is not None:
@@ -32,11 +37,11 @@ def draft_job(fleet: FleetSpec, request: JobRequest) -> Draft:
         archive = pack(request.code)
         mounted.append(volumes.code_volume(buckets[-1], archive.name))
     if request.report:
-        mounted.append(volumes.reporter_volume(plan))
+        mounted.append(volumes.reporter_volume(job))
 
     region = fleet.site.region
     warnings = [
-        image_warning(plan.image, region, plan.vms),
-        *(bucket_warning(each.name, each.location, region, plan.vms) for each in buckets),
+        image_warning(job.image, region, job.vms),
+        *(bucket_warning(each.name, each.location, region, job.vms) for each in buckets),
     ]
-    return Draft(plan, mounted, archive, list(dict.fromkeys(filter(None, warnings))))
+    return Draft(job, mounted, archive, list(dict.fromkeys(filter(None, warnings))))

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec import job_labels
-from pulumi_slicefleet.spec.names import JOB_NAMESPACE, LOCAL_QUEUE, POOL_LABEL, TPU_RESOURCE
+from pulumi_slicefleet.spec.names import POOL_LABEL, TPU_RESOURCE
 from slicefleet.jobs.build.command_line import literal, wrapper_command
-from slicefleet.jobs.build.plan import JobPlan
+from slicefleet.jobs.build.resolve import ResolvedJob
 from slicefleet.jobs.request import SecretKey
-
-Object = dict[str, Any]
 
 _METRICS_PORT = 8431
 """GKE collects the chips' duty cycle and memory only from a container that declares it."""
@@ -22,42 +20,45 @@ class Volume:
 
     name: str
     path: str
-    source: Object
+    source: Json
     read_only: bool = False
-    env: list[Object] = field(default_factory=list)
+    env: list[Json] = field(default_factory=list)
     annotations: dict[str, str] = field(default_factory=dict)
 
 
 _SHARED_MEMORY = Volume("shared-memory", "/dev/shm", {"emptyDir": {"medium": "Memory"}})
 
 
-def jobset(plan: JobPlan, submitter: str, volumes: Iterable[Volume] = ()) -> Object:
-    job = {
-        "parallelism": plan.shape.vms,
-        "completions": plan.shape.vms,
+def jobset(job: ResolvedJob, submitter: str, volumes: Iterable[Volume] = ()) -> Json:
+    slice_job = {
+        "parallelism": job.shape.vms,
+        "completions": job.shape.vms,
         "completionMode": "Indexed",
         # A slice cannot go on without one of its workers, so only the whole JobSet restarts.
         "backoffLimit": 0,
-        "podFailurePolicy": {"rules": _pod_failure_rules(plan)},
-        "template": _pod(plan, [_SHARED_MEMORY, *volumes]),
+        "podFailurePolicy": {"rules": _pod_failure_rules(job)},
+        "template": _pod(job, [_SHARED_MEMORY, *volumes]),
     }
-    replicated = {"name": job_labels.REPLICATED_JOB, "replicas": plan.request.slices}
+    replicated = {"name": job.layout.part, "replicas": job.request.slices}
     return {
         "apiVersion": job_labels.JOBSET_API,
         "kind": "JobSet",
         "metadata": {
-            "name": plan.name,
-            "namespace": JOB_NAMESPACE,
-            "labels": {job_labels.QUEUE_LABEL: LOCAL_QUEUE, job_labels.XPK_LABEL: plan.name},
+            "name": job.name,
+            "namespace": job.destination.namespace,
+            "labels": {
+                job_labels.QUEUE_LABEL: job.destination.local_queue,
+                job_labels.XPK_LABEL: job.name,
+            },
             "annotations": {
                 job_labels.EXCLUSIVE_ANNOTATION: POOL_LABEL,
                 job_labels.SUBMITTER_ANNOTATION: submitter,
             },
         },
         "spec": {
-            "ttlSecondsAfterFinished": plan.request.ttl_seconds,
+            "ttlSecondsAfterFinished": job.request.ttl_seconds,
             "failurePolicy": {
-                "maxRestarts": plan.max_restarts,
+                "maxRestarts": job.max_restarts,
                 "rules": [
                     {
                         "name": "failOnExitCode",
@@ -66,17 +67,17 @@ def jobset(plan: JobPlan, submitter: str, volumes: Iterable[Volume] = ()) -> Obj
                     }
                 ],
             },
-            "replicatedJobs": [replicated | {"template": {"spec": job}}],
+            "replicatedJobs": [replicated | {"template": {"spec": slice_job}}],
         },
     }
 
 
-def _pod_failure_rules(plan: JobPlan) -> list[Object]:
+def _pod_failure_rules(job: ResolvedJob) -> list[Json]:
     """`Count` spends the backoff limit, which restarts the JobSet; `FailJob` ends it."""
     exits = {
-        "containerName": job_labels.CONTAINER,
+        "containerName": job.layout.container,
         "operator": "NotIn",
-        "values": plan.restart_codes,
+        "values": job.restart_codes,
     }
     disrupted = {"type": "DisruptionTarget", "status": "True"}
     return [
@@ -86,17 +87,17 @@ def _pod_failure_rules(plan: JobPlan) -> list[Object]:
     ]
 
 
-def _pod(plan: JobPlan, volumes: list[Volume]) -> Object:
-    env = [_variable(name, value) for name, value in plan.env.items()]
-    env += [each for volume in volumes for each in volume.env if each["name"] not in plan.env]
+def _pod(job: ResolvedJob, volumes: list[Volume]) -> Json:
+    env = [_variable(name, value) for name, value in job.env.items()]
+    env += [each for volume in volumes for each in volume.env if each["name"] not in job.env]
     container = {
-        "name": job_labels.CONTAINER,
-        "image": plan.image,
+        "name": job.layout.container,
+        "image": job.image,
         "command": wrapper_command(),
-        "args": [literal(plan.line)],
+        "args": [literal(job.line)],
         "env": env,
         "ports": [{"containerPort": _METRICS_PORT}],
-        "resources": {"limits": {TPU_RESOURCE: plan.shape.chips_per_vm}},
+        "resources": {"limits": {TPU_RESOURCE: job.shape.chips_per_vm}},
         "securityContext": {"privileged": True},
         "volumeMounts": [
             _present({"name": each.name, "mountPath": each.path, "readOnly": each.read_only})
@@ -105,10 +106,10 @@ def _pod(plan: JobPlan, volumes: list[Volume]) -> Object:
     }
     annotations = {key: value for each in volumes for key, value in each.annotations.items()}
     spec = {
-        "priorityClassName": plan.request.priority,
-        "schedulerName": plan.scheduler,
-        "serviceAccountName": plan.fleet.job_service_account,
-        "nodeSelector": dict(plan.node_selector),
+        "priorityClassName": job.request.priority,
+        "schedulerName": job.scheduler,
+        "serviceAccountName": job.destination.service_account,
+        "nodeSelector": dict(job.node_selector),
         "tolerations": [{"key": TPU_RESOURCE, "operator": "Exists"}],
         "hostNetwork": True,
         "dnsPolicy": "ClusterFirstWithHostNet",
@@ -118,19 +119,19 @@ def _pod(plan: JobPlan, volumes: list[Volume]) -> Object:
     }
     return {
         "metadata": _present(
-            {"labels": {job_labels.XPK_LABEL: plan.name}, "annotations": annotations}
+            {"labels": {job_labels.XPK_LABEL: job.name}, "annotations": annotations}
         ),
-        "spec": {"terminationGracePeriodSeconds": plan.request.grace_period_seconds}
+        "spec": {"terminationGracePeriodSeconds": job.request.grace_period_seconds}
         | _present(spec),
     }
 
 
-def _variable(name: str, value: str | SecretKey) -> Object:
+def _variable(name: str, value: str | SecretKey) -> Json:
     if isinstance(value, SecretKey):
         reference = {"name": value.secret, "key": value.key}
         return {"name": name, "valueFrom": {"secretKeyRef": reference}}
     return {"name": name, "value": literal(value)}
 
 
-def _present(fields: Object) -> Object:
+def _present(fields: Json) -> Json:
     return {key: value for key, value in fields.items() if value}

@@ -6,13 +6,13 @@ from importlib.resources import files
 from pathlib import PurePosixPath
 
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec import job_labels
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.names import JOB_NAMESPACE
 from pulumi_slicefleet.spec.storage import Bucket
 from pulumi_slicefleet.wording import quoted, suggestion
-from slicefleet.jobs.build.manifest import Object, Volume
-from slicefleet.jobs.build.plan import JobPlan
+from slicefleet.jobs.build.manifest import Volume
+from slicefleet.jobs.build.resolve import ResolvedJob
 from slicefleet.jobs.request import Mount
 
 CODE_FOLDER = "slicefleet-code"
@@ -54,10 +54,10 @@ def code_bucket(fleet: FleetSpec) -> Bucket:
     return bucket
 
 
-def mounted_buckets(plan: JobPlan) -> list[Volume]:
+def mounted_buckets(job: ResolvedJob) -> list[Volume]:
     volumes: dict[str, Volume] = {}
-    for index, mount in enumerate(plan.request.mounts):
-        bucket, path = bucket_of(plan.fleet, mount.bucket), _mount_path(mount)
+    for index, mount in enumerate(job.request.mounts):
+        bucket, path = bucket_of(job.fleet, mount.bucket), _mount_path(mount)
         if path in volumes:
             raise UsageError(f"Two buckets are mounted at {path}.", "Give each a path of its own.")
         volumes[path] = _fuse(f"bucket-{index}", path, bucket, mount.read_only or bucket.read_only)
@@ -70,38 +70,39 @@ def code_volume(bucket: Bucket, archive: str) -> Volume:
     return replace(volume, env=_variables(CODE=f"{volume.path}/{archive}"))
 
 
-def reporter_config_map() -> Object:
+def reporter_config_map(namespace: str) -> Json:
     """Named for its text, so that jobs share one and an upgrade changes no running job's."""
     source = files("slicefleet").joinpath("reporter.py").read_text("utf-8")
     name = f"slicefleet-reporter-{hashlib.sha256(source.encode()).hexdigest()[:12]}"
     return {
         "apiVersion": "v1",
         "kind": "ConfigMap",
-        "metadata": {"name": name, "namespace": JOB_NAMESPACE},
+        "metadata": {"name": name, "namespace": namespace},
         "immutable": True,
         "data": {_REPORTER_FILE: source},
     }
 
 
-def reporter_volume(plan: JobPlan) -> Volume:
-    site, folder = plan.fleet.site, _OURS / "reporter"
+def reporter_volume(job: ResolvedJob) -> Volume:
+    site, folder = job.fleet.site, _OURS / "reporter"
     env = _variables(
         REPORTER=folder / _REPORTER_FILE,
         REPORT=1,
-        REPORT_INTERVAL=plan.request.report_interval_seconds,
+        REPORT_INTERVAL=job.request.report_interval_seconds,
         PROJECT=site.project,
         LOCATION=site.region,
         CLUSTER=site.name,
-        JOB=plan.name,
+        JOB=job.name,
     )
     for name, label in (("SLICE", job_labels.SLICE_LABEL), ("WORKER", job_labels.WORKER_LABEL)):
         field = {"fieldPath": f"metadata.labels['{label}']"}
         env.append({"name": f"SLICEFLEET_{name}", "valueFrom": {"fieldRef": field}})
-    source = {"configMap": {"name": reporter_config_map()["metadata"]["name"]}}
+    config_map = reporter_config_map(job.destination.namespace)
+    source = {"configMap": {"name": config_map["metadata"]["name"]}}
     return Volume("reporter", str(folder), source, read_only=True, env=env)
 
 
-def _variables(**values: object) -> list[Object]:
+def _variables(**values: object) -> list[Json]:
     return [
         {"name": f"SLICEFLEET_{name}", "value": str(value)}
         for name, value in values.items()

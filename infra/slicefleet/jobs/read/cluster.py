@@ -5,15 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pulumi_slicefleet.clients.google import Google
-from pulumi_slicefleet.clients.kubernetes import KubernetesError
+from pulumi_slicefleet.clients import kinds
+from pulumi_slicefleet.clients.kubernetes import Kubernetes, KubernetesError
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec import job_labels
+from pulumi_slicefleet.spec.job_destination import JobDestination
+from pulumi_slicefleet.spec.job_layout import JobLayout, layout_of
 from pulumi_slicefleet.spec.site import Site
-from slicefleet.jobs import kube
-from slicefleet.jobs.build.manifest import Object
-from slicefleet.jobs.build.plan import check_name
+from slicefleet.backends.job_services import JobServices
 from slicefleet.jobs.errors import NoSuchJobError
-from slicefleet.jobs.state import Job, State, describe, if_true, main_container, why_pending
+from slicefleet.jobs.read.conditions import container_state, if_true, why_pending
+from slicefleet.jobs.read.jobset import describe
+from slicefleet.jobs.state import Job, State
+from slicefleet.jobs.validation import check_name
 
 _PENDING_SAMPLE = "8"
 
@@ -22,7 +26,7 @@ _PENDING_SAMPLE = "8"
 class WorkerFailure:
     """The worker that failed first."""
 
-    pod: Object
+    pod: Json
     exit_code: int | None
     reason: str
 
@@ -33,57 +37,70 @@ class WorkerFailure:
         return f"{who} {what}{f' ({self.reason})' if self.reason else ''}."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class JobCluster:
+    """The jobs at one destination in one cluster."""
+
     site: Site
-    google: Google
-    kube: kube.Kube
+    destination: JobDestination
+    usual_layout: JobLayout
+    """Assumed of a job whose JobSet has gone."""
+    services: JobServices
+    kubernetes: Kubernetes
     notify: Callable[[str], None]
     """Takes remarks for the user, such as why nothing happens yet."""
+
+    def path(self, kind: kinds.Kind, *below: str) -> str:
+        """In the jobs' namespace."""
+        return kind.path(*below, namespace=self.destination.namespace)
 
     @cached_property
     def user(self) -> str:
         """Who the cluster takes the caller for."""
-        review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
-        answer = self.kube.send("POST", kube.SELF_REVIEWS, "ask who you are", review)
+        review = {"apiVersion": kinds.SELF_REVIEWS.api_version, "kind": "SelfSubjectReview"}
+        answer = self.kubernetes.send("POST", kinds.SELF_REVIEWS.path(), "ask who you are", review)
         return str(answer["status"]["userInfo"]["username"])
 
-    def find(self, name: str) -> Object | None:
+    def find(self, name: str) -> Json | None:
         check_name(name)
-        return self.kube.get(f"{kube.JOBSETS}/{name}", f"read the job {name}")
+        return self.kubernetes.get(self.path(kinds.JOBSETS, name), f"read the job {name}")
 
-    def jobset(self, name: str) -> Object:
+    def jobset(self, name: str) -> Json:
         if (found := self.find(name)) is None:
             raise NoSuchJobError(name)
         return found
 
-    def describe(self, jobset: Object) -> Job:
+    def describe(self, jobset: Json) -> Job:
         if (job := describe(jobset, None)).state.has_ended:
             return job
         workloads = self._workloads(f"{job_labels.JOB_UID_LABEL}={jobset['metadata']['uid']}")
         return self._with_holdup(describe(jobset, workloads.get(jobset["metadata"]["uid"])))
 
     def jobs(self, wanted: Callable[[Job], bool]) -> list[Job]:
-        jobsets = self.kube.items(kube.JOBSETS, "list the jobs")
+        jobsets = list(self.kubernetes.list(self.path(kinds.JOBSETS), "list the jobs"))
         workloads = self._workloads(job_labels.JOB_UID_LABEL)
         jobs = (describe(each, workloads.get(each["metadata"]["uid"])) for each in jobsets)
         in_order = sorted(filter(wanted, jobs), key=lambda job: (job.created, job.name))
         return [self._with_holdup(job) for job in in_order]
 
-    def worker_pod(self, jobset: Object, slice_index: int, worker: int) -> Object | None:
+    def worker_pod(self, jobset: Json, slice_index: int, worker: int) -> Json | None:
         """The newest, as an earlier attempt's may still be there."""
         selector = _selector(jobset) | {
-            job_labels.REPLICATED_JOB_LABEL: jobset["spec"]["replicatedJobs"][0]["name"],
+            job_labels.REPLICATED_JOB_LABEL: layout_of(jobset).part,
             job_labels.SLICE_LABEL: slice_index,
             job_labels.WORKER_LABEL: worker,
         }
-        pods = self.kube.items(kube.PODS, "find the worker", labels=_spelt(selector))
+        pods = self.kubernetes.list(
+            self.path(kinds.PODS), "find the worker", labels=_spelt(selector)
+        )
         return max(pods, key=_newness, default=None)
 
-    def first_failure(self, jobset: Object) -> WorkerFailure | None:
+    def first_failure(self, jobset: Json) -> WorkerFailure | None:
         """None if no worker of this attempt has failed, or its pod is gone."""
         doing = "find the worker that failed"
-        slices = self.kube.items(kube.CHILD_JOBS, doing, labels=_spelt(_selector(jobset)))
+        slices = self.kubernetes.list(
+            self.path(kinds.JOBS), doing, labels=_spelt(_selector(jobset))
+        )
         # `Failed` waits for the slice's other pods to stop; `FailureTarget` does not.
         failed = [
             (found["lastTransitionTime"], each["metadata"]["name"])
@@ -93,10 +110,12 @@ class JobCluster:
         if not failed:
             return None
         selector = f"{job_labels.CHILD_JOB_LABEL}={min(failed)[1]}"
-        pods = self.kube.items(kube.PODS, doing, labels=selector, fields="status.phase=Failed")
-        container = main_container(jobset)["name"]
+        pods = self.kubernetes.list(
+            self.path(kinds.PODS), doing, labels=selector, fields="status.phase=Failed"
+        )
+        container = layout_of(jobset).container
 
-        def order(pod: Object) -> tuple[bool, str]:
+        def order(pod: Json) -> tuple[bool, str]:
             ended = container_state(pod, container).get("terminated", {})
             return "deletionTimestamp" in pod["metadata"], ended.get("finishedAt") or ""
 
@@ -107,18 +126,21 @@ class JobCluster:
         reason = cause or ended.get("reason", "")
         return WorkerFailure(pod, ended.get("exitCode"), "" if reason == "Error" else reason)
 
-    def _workloads(self, selector: str) -> dict[str, Object]:
+    def _workloads(self, selector: str) -> dict[str, Json]:
         """By the UID of their job. Kueue may be replacing one: the newest counts."""
-        found = self.kube.items_if_served(kube.WORKLOADS, "read Kueue's queue", labels=selector)
-        found.sort(key=_newness)
-        return {each["metadata"]["labels"][job_labels.JOB_UID_LABEL]: each for each in found}
+        path, doing = self.path(kinds.WORKLOADS), "read Kueue's queue"
+        found = self.kubernetes.list_if_served(path, doing, labels=selector) or ()
+        return {
+            each["metadata"]["labels"][job_labels.JOB_UID_LABEL]: each
+            for each in sorted(found, key=_newness)
+        }
 
     def _with_holdup(self, job: Job) -> Job:
         if job.state in (State.STARTING, State.RESTARTING):
             with contextlib.suppress(KubernetesError):
-                page = self.kube.send(
+                page = self.kubernetes.send(
                     "GET",
-                    kube.PODS,
+                    self.path(kinds.PODS),
                     "read pending pods",
                     labelSelector=f"{job_labels.JOBSET_LABEL}={job.name}",
                     fieldSelector="status.phase=Pending",
@@ -128,13 +150,7 @@ class JobCluster:
         return job
 
 
-def container_state(pod: Object, container: str) -> Object:
-    """Has one key, `waiting`, `running` or `terminated`, or none."""
-    statuses = pod.get("status", {}).get("containerStatuses") or ()
-    return next((each.get("state", {}) for each in statuses if each["name"] == container), {})
-
-
-def _selector(jobset: Object) -> dict[str, object]:
+def _selector(jobset: Json) -> dict[str, object]:
     return {job_labels.JOBSET_LABEL: jobset["metadata"]["name"]}
 
 
@@ -142,5 +158,5 @@ def _spelt(selector: dict[str, object]) -> str:
     return ",".join(f"{key}={value}" for key, value in selector.items())
 
 
-def _newness(thing: Object) -> tuple[str, bool]:
+def _newness(thing: Json) -> tuple[str, bool]:
     return thing["metadata"]["creationTimestamp"], "deletionTimestamp" not in thing["metadata"]

@@ -3,19 +3,19 @@
 import json
 from urllib.parse import quote
 
-from pulumi_slicefleet.spec.job_labels import pod_prefix
+from pulumi_slicefleet.spec.job_destination import JobDestination
+from pulumi_slicefleet.spec.job_layout import JobLayout
 from pulumi_slicefleet.spec.links import console_link
-from pulumi_slicefleet.spec.names import JOB_NAMESPACE
 from pulumi_slicefleet.spec.site import Site
 
 
-def log_query(site: Site, *terms: str) -> str:
+def log_query(site: Site, destination: JobDestination, *terms: str) -> str:
     """Lines of a query must all hold."""
     place = {
         "project_id": site.project,
         "location": site.region,
         "cluster_name": site.name,
-        "namespace_name": JOB_NAMESPACE,
+        "namespace_name": destination.namespace,
     }
     here = (f"resource.labels.{key}={json.dumps(value)}" for key, value in place.items())
     return "\n".join(['resource.type="k8s_container"', *here, *terms])
@@ -23,14 +23,15 @@ def log_query(site: Site, *terms: str) -> str:
 
 def pods_named(pattern: str) -> str:
     """A term of a query. Jobs' names hold nothing that is special in a pattern."""
-    return f'resource.labels.pod_name=~"^{pattern}[a-z0-9]{{5}}$"'
+    return f'resource.labels.pod_name=~"^{pattern}$"'
 
 
-def console_url(site: Site, job: str) -> str:
-    path = f"{site.region}/{site.name}/{JOB_NAMESPACE}/{job}"
+def console_url(site: Site, destination: JobDestination, job: str) -> str:
+    path = f"{site.region}/{site.name}/{destination.namespace}/{job}"
     return console_link(site, f"kubernetes/service/{path}/details")
 
 
-def logs_url(site: Site, job: str) -> str:
-    query = quote(log_query(site, pods_named(pod_prefix(job, 0, 0))), safe="")
+def logs_url(site: Site, destination: JobDestination, job: str, layout: JobLayout) -> str:
+    first_pod = pods_named(layout.pod_pattern(job, 0, 0))
+    query = quote(log_query(site, destination, first_pod), safe="")
     return console_link(site, f"logs/query;query={query};duration=P1D")

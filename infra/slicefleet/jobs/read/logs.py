@@ -3,15 +3,17 @@
 import re
 from collections.abc import Generator, Iterator
 
+from pulumi_slicefleet.clients import kinds
 from pulumi_slicefleet.clients.kubernetes import KubernetesError
 from pulumi_slicefleet.errors import SlicefleetError
-from slicefleet.jobs import kube
-from slicefleet.jobs.build.manifest import Object
+from pulumi_slicefleet.plain_data import Json
+from pulumi_slicefleet.spec.job_layout import command_part, layout_of, replicas, workers
 from slicefleet.jobs.errors import NoLogError, NoSuchJobError
 from slicefleet.jobs.read.cloud_logging import LogLine, StoredLogs
-from slicefleet.jobs.read.cluster import JobCluster, container_state
-from slicefleet.jobs.read.watching import Narrator, Patience
-from slicefleet.jobs.state import State, main_container, workers
+from slicefleet.jobs.read.cluster import JobCluster
+from slicefleet.jobs.read.conditions import container_state
+from slicefleet.jobs.read.watching import StateNotifier, attempts, forget_failures, pause
+from slicefleet.jobs.state import State
 
 _STAMPED = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)) ?(.*)", re.S)
 _SILENCE_SECONDS = 300
@@ -23,11 +25,11 @@ _Lines = Generator[LogLine, None, bool]
 class PodLog:
     """Read it again after a break, and it goes on with no line lost or repeated."""
 
-    def __init__(self, cluster: JobCluster, jobset: Object, pod: Object, tail: int | None) -> None:
+    def __init__(self, cluster: JobCluster, jobset: Json, pod: Json, tail: int | None) -> None:
         self.uid: str = pod["metadata"]["uid"]
-        self._kube = cluster.kube
+        self._cluster = cluster
         self._name = pod["metadata"]["name"]
-        self._container = main_container(jobset)["name"]
+        self._container = layout_of(jobset).container
         self._tail = tail
         self._last_time = ""
         self._lines_at_last_time = 0
@@ -41,8 +43,9 @@ class PodLog:
         elif self._tail is not None:
             query["tailLines"] = str(self._tail)
         catching_up, repeats = self._last_time, self._lines_at_last_time
-        path, doing = f"{kube.PODS}/{self._name}/log", f"read the log of {self._name}"
-        for raw in self._kube.lines(path, doing, query, _SILENCE_SECONDS):
+        path = self._cluster.path(kinds.PODS, self._name, "log")
+        doing = f"read the log of {self._name}"
+        for raw in self._cluster.kubernetes.lines(path, doing, query, _SILENCE_SECONDS):
             found = _STAMPED.fullmatch(raw)
             line = LogLine(*found.groups()) if found else LogLine(self._last_time, raw)
             if catching_up:
@@ -103,10 +106,10 @@ def failed_log(cluster: JobCluster, name: str, tail: int | None) -> Iterator[Log
     yield from _stored(cluster, stored.of_pod(pod, tail))
 
 
-def _check_place(jobset: Object, slice_index: int, worker: int) -> None:
-    part = jobset["spec"]["replicatedJobs"][0]
+def _check_place(jobset: Json, slice_index: int, worker: int) -> None:
+    part = command_part(jobset)
     for noun, index, count in (
-        ("slice", slice_index, part.get("replicas", 1)),
+        ("slice", slice_index, replicas(part)),
         ("worker", worker, workers(part)),
     ):
         if not 0 <= index < count:
@@ -115,12 +118,12 @@ def _check_place(jobset: Object, slice_index: int, worker: int) -> None:
             )
 
 
-def _has_started(jobset: Object, pod: Object) -> bool:
-    state = container_state(pod, main_container(jobset)["name"])
+def _has_started(jobset: Json, pod: Json) -> bool:
+    state = container_state(pod, layout_of(jobset).container)
     return "running" in state or "terminated" in state
 
 
-def _whole(cluster: JobCluster, jobset: Object, pod: Object, tail: int | None) -> _Lines:
+def _whole(cluster: JobCluster, jobset: Json, pod: Json, tail: int | None) -> _Lines:
     """False if the pod has just gone, or its node has."""
     try:
         yield from PodLog(cluster, jobset, pod, tail).read(follow=False)
@@ -141,17 +144,17 @@ def _stored(cluster: JobCluster, lines: Iterator[LogLine]) -> _Lines:
 
 
 def _follow(
-    cluster: JobCluster, first: Object, slice_index: int, worker: int, tail: int | None
+    cluster: JobCluster, first: Json, slice_index: int, worker: int, tail: int | None
 ) -> _Lines:
     """Through restarts and preemptions, to the job's end. False if there never was a pod."""
-    patience, narrator = Patience(cluster.notify), Narrator(cluster.notify)
+    notifier = StateNotifier(cluster.notify)
     log: PodLog | None = None
     finished = ""
-    while True:
-        with patience.attempt():
+    for attempt in attempts(cluster.notify):
+        with attempt:
             jobset = cluster.find(first["metadata"]["name"])
             if jobset is None or jobset["metadata"]["uid"] != first["metadata"]["uid"]:
-                return log is not None
+                break
             job = cluster.describe(jobset)
             pod = cluster.worker_pod(jobset, slice_index, worker)
             if pod and _has_started(jobset, pod) and pod["metadata"]["uid"] != finished:
@@ -160,14 +163,15 @@ def _follow(
                 is_last = pod["status"]["phase"] in ("Succeeded", "Failed")
                 try:
                     for line in log.read(follow=not is_last):
-                        patience.reset()
+                        forget_failures(attempt.retry_state)
                         yield line
                 except KubernetesError as error:
                     if error.code not in (400, 404) and not (is_last and error.code >= 500):
                         raise
                 finished = log.uid if is_last else ""
             elif job.state.has_ended:
-                return log is not None
+                break
             else:
-                narrator.see(job)
-            patience.pause()
+                notifier.update(job)
+            pause()
+    return log is not None

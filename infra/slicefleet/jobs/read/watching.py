@@ -1,165 +1,80 @@
-"""Following one JobSet, for days if need be."""
+"""Watching a job for days: trying again after a break, and saying when its state changes."""
 
-import contextlib
-import json
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+
+from tenacity import AttemptManager, RetryCallState, Retrying, retry_if_exception, wait_incrementing
 
 from pulumi_slicefleet.clients.credentials import SignInError
 from pulumi_slicefleet.clients.kubernetes import KubernetesError
-from pulumi_slicefleet.errors import SlicefleetError, UnreachableError
-from slicefleet.jobs import kube
-from slicefleet.jobs.build.manifest import Object
-from slicefleet.jobs.errors import WaitTimeoutError
-from slicefleet.jobs.read.cluster import JobCluster
-from slicefleet.jobs.state import Job, State, describe
+from pulumi_slicefleet.errors import UnreachableError
+from slicefleet.jobs.state import Job, State
 
 PAUSE_SECONDS = 1.0
-_LONGEST_PAUSE_SECONDS = 15.0
+_MOST_PAUSES = 15
 _STEADY_SECONDS = 120
 """A connection that lasted this long was sound, even if it carried nothing."""
-_WATCH_SECONDS = 30
-"""Short, because Kueue's reasons change without the JobSet, and a dead line gives no sign."""
 
 
-class Patience:
-    """Rides out what may pass. One break is usual and goes unsaid; each next waits longer."""
+def attempts(notify: Callable[[str], None], deadline: float = math.inf) -> Iterator[AttemptManager]:
+    """One after another until the deadline. `with attempt:` rides out an error that may pass.
 
-    def __init__(self, notify: Callable[[str], None], deadline: float = math.inf) -> None:
-        self._notify = notify
-        self._deadline = deadline
-        self._failures = 0
+    One break is usual and goes unsaid. Each next in a row waits longer.
+    """
 
-    @contextlib.contextmanager
-    def attempt(self) -> Iterator[None]:
-        started = time.monotonic()
-        try:
-            yield
-        except UnreachableError as error:
-            if not _may_pass(error):
-                raise
-            if time.monotonic() - started > _STEADY_SECONDS:
-                self.reset()
-            self._failures += 1
-            if self._failures == 2:
-                self._notify(f"{error.message} Trying again until it answers.")
-            self.pause(min(self._failures, _LONGEST_PAUSE_SECONDS))
-        else:
-            self.reset()
+    def start_clock(state: RetryCallState) -> None:
+        state.start_time = time.monotonic()
 
-    def reset(self) -> None:
-        self._failures = 0
+    def count_failure(state: RetryCallState) -> None:
+        if (state.seconds_since_start or 0) > _STEADY_SECONDS:
+            forget_failures(state)
+        error = state.outcome and state.outcome.exception()
+        if state.attempt_number == 2 and isinstance(error, UnreachableError):
+            notify(f"{error.message} Trying again until it answers.")
 
-    def pause(self, times: float = 1) -> None:
-        time.sleep(max(0, min(PAUSE_SECONDS * times, self._deadline - time.monotonic())))
+    until_success = Retrying(
+        retry=retry_if_exception(_may_pass),
+        before=start_clock,
+        after=count_failure,
+        wait=wait_incrementing(PAUSE_SECONDS, PAUSE_SECONDS, max=_MOST_PAUSES * PAUSE_SECONDS),
+        sleep=lambda seconds: _sleep(seconds, deadline),
+    )
+    while True:
+        for attempt in until_success:
+            if time.monotonic() >= deadline:
+                return
+            yield attempt
 
 
-def _may_pass(error: UnreachableError) -> bool:
+def forget_failures(state: RetryCallState) -> None:
+    """The connection has proved sound, so its next break counts as the first."""
+    state.attempt_number = 1
+
+
+def pause(deadline: float = math.inf) -> None:
+    """Between two looks at the cluster."""
+    _sleep(PAUSE_SECONDS, deadline)
+
+
+def _sleep(seconds: float, deadline: float) -> None:
+    time.sleep(max(0, min(seconds, deadline - time.monotonic())))
+
+
+def _may_pass(error: BaseException) -> bool:
     if isinstance(error, KubernetesError):
         return error.code == 429 or error.code >= 500
-    return not isinstance(error, SignInError)
+    return isinstance(error, UnreachableError) and not isinstance(error, SignInError)
 
 
-class Narrator:
+class StateNotifier:
     """Says a job's state when it changes."""
 
     def __init__(self, notify: Callable[[str], None]) -> None:
         self._notify = notify
         self._last: tuple[State, str] | None = None
 
-    def see(self, job: Job) -> None:
+    def update(self, job: Job) -> None:
         if self._last != (job.state, job.reason) and not job.state.has_ended:
             self._notify(f"{job.name} is {job.state}. {job.reason}".strip())
         self._last = (job.state, job.reason)
-
-
-def wait_for_end(cluster: JobCluster, name: str, timeout_seconds: float | None) -> Job:
-    deadline = time.monotonic() + (math.inf if timeout_seconds is None else timeout_seconds)
-    jobset = cluster.jobset(name)
-    job, narrator = cluster.describe(jobset), Narrator(cluster.notify)
-    for version in _versions(cluster, jobset, deadline):
-        if version is None:
-            return replace(job, state=State.CANCELLED, reason="It was deleted.", vms_running=0)
-        try:
-            job = cluster.describe(version)
-        except UnreachableError:
-            job = describe(version, None)
-        else:
-            narrator.see(job)
-        if job.state.has_ended:
-            return _with_culprit(cluster, version, job)
-    raise WaitTimeoutError(job)
-
-
-def wait_until_gone(cluster: JobCluster, jobset: Object, timeout_seconds: float) -> None:
-    if None not in _versions(cluster, jobset, time.monotonic() + timeout_seconds):
-        raise SlicefleetError(
-            f"The job {jobset['metadata']['name']} is being deleted, and its pods have not gone.",
-            "Run this again once `slicefleet job list` no longer shows it.",
-        )
-
-
-def _with_culprit(cluster: JobCluster, jobset: Object, job: Job) -> Job:
-    if job.state is State.FAILED:
-        with contextlib.suppress(UnreachableError):
-            if failure := cluster.first_failure(jobset):
-                return replace(job, reason=f"{job.reason} {failure}")
-    return job
-
-
-def _versions(cluster: JobCluster, jobset: Object, deadline: float) -> Iterator[Object | None]:
-    """The JobSet now, at each change, and now and then unchanged; then None if it is deleted."""
-    name, uid = jobset["metadata"]["name"], jobset["metadata"]["uid"]
-    query = {"fieldSelector": f"metadata.name={name}"}
-    doing, patience = f"watch the job {name}", Patience(cluster.notify, deadline)
-    position = ""
-    yield jobset
-    while (left := deadline - time.monotonic()) > 0:
-        with patience.attempt():
-            if not position:
-                # A list's position is fresh. The object's own may be too old to watch from.
-                page = cluster.kube.send("GET", kube.JOBSETS, doing, **query)
-                same = [each for each in page["items"] if each["metadata"]["uid"] == uid]
-                if not same:
-                    yield None
-                    return
-                jobset, position = same[0], page["metadata"]["resourceVersion"]
-                yield jobset
-            for kind, changed in _events(cluster, doing, query, position, left):
-                if kind == "ERROR":
-                    position = ""
-                    break
-                patience.reset()
-                position = changed["metadata"]["resourceVersion"]
-                if kind != "BOOKMARK":
-                    jobset = changed
-                    yield jobset  # Even if deleted: with no time to live, this tells how it ended.
-                if kind == "DELETED":
-                    yield None
-                    return
-            patience.pause()
-            yield jobset
-
-
-def _events(
-    cluster: JobCluster, doing: str, query: dict[str, str], position: str, seconds_left: float
-) -> Iterator[tuple[str, Object]]:
-    seconds = math.ceil(min(seconds_left, _WATCH_SECONDS))
-    query = query | {
-        "watch": "true",
-        "allowWatchBookmarks": "true",
-        "resourceVersion": position,
-        "timeoutSeconds": str(seconds),
-    }
-    try:
-        for line in cluster.kube.lines(kube.JOBSETS, doing, query, seconds + 3):
-            event = json.loads(line)
-            yield event["type"], event["object"]
-    except ValueError:
-        return  # Cut off in the middle of an event, which the next watch brings again.
-    except KubernetesError as error:
-        if error.code != 410:
-            raise
-        yield "ERROR", {}

@@ -3,38 +3,36 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
-
-from pydantic import TypeAdapter, ValidationError
 
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
 from pulumi_slicefleet.spec.addons import JobsSpec
 from pulumi_slicefleet.spec.base import InvalidValueError
-from pulumi_slicefleet.spec.fields import OBJECT_NAME_PATTERN, EnvName, Image, Name
+from pulumi_slicefleet.spec.fields import OBJECT_NAME_PATTERN, EnvName, Image
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.job_labels import pod_prefix
+from pulumi_slicefleet.spec.job_destination import JobDestination
+from pulumi_slicefleet.spec.job_layout import JobLayout
 from pulumi_slicefleet.spec.names import PLACEMENT_POLICY_LABEL, PRIORITIES
 from pulumi_slicefleet.spec.shapes import Shape, parse_shape
 from pulumi_slicefleet.stackfile.config import SECRET
 from pulumi_slicefleet.wording import counted, listed, quoted, suggestion
 from slicefleet.jobs.build.command_line import shell_line
 from slicefleet.jobs.request import JobRequest, SecretKey
+from slicefleet.jobs.validation import LONGEST_POD_NAME, check_name, valid
 
 MAX_TEXT_BYTES = 120_000
 """Of the command and the environment together. Linux starts no program with a longer argument."""
 
-_LONGEST_POD_NAME = 63
-_POD_SUFFIX = 5
 _LARGEST_INT32 = 2**31 - 1
 _USUAL_RESTART_CODES = frozenset({42, *range(127, 256)})
 """As in xpk: 42 is a trainer's way to ask for a restart, and from 128 up a signal ended it."""
 
 
 @dataclass(frozen=True)
-class JobPlan:
+class ResolvedJob:
     request: JobRequest
     fleet: FleetSpec
+    destination: JobDestination
+    layout: JobLayout
     shape: Shape
     node_selector: Mapping[str, str]
     image: str
@@ -53,22 +51,24 @@ class JobPlan:
         return self.request.slices * self.shape.vms
 
 
-def plan_job(fleet: FleetSpec, request: JobRequest) -> JobPlan:
+def resolve_job(
+    fleet: FleetSpec, request: JobRequest, destination: JobDestination, layout: JobLayout
+) -> ResolvedJob:
     check_name(request.name)
     shape = _shape(fleet, request.type)
     pools = [pool for pool in fleet.pools() if pool.shape == shape]
     _check_numbers(request)
     _check_size(request.slices, len(pools), shape)
-    _check_name_fits(request, shape)
+    _check_name_fits(request, shape, layout)
     if request.priority not in PRIORITIES:
         raise UsageError(
             f"{quoted(request.priority)} is not a priority.",
             suggestion(request.priority, list(PRIORITIES)),
         )
-    image = fleet.jobs.image if request.image is None else _valid(Image, request.image)
+    image = fleet.jobs.image if request.image is None else valid(Image, request.image)
     if image is None:
         raise UsageError("The job has no image.", "Give --image, or set `jobs.image` in the stack.")
-    scheduler = _valid(JobsSpec, {"scheduler": request.scheduler}).scheduler
+    scheduler = valid(JobsSpec, {"scheduler": request.scheduler}).scheduler
     line, env = shell_line(request.command), _env(fleet.jobs.env, request.env)
     _check_text(line, env)
 
@@ -76,9 +76,11 @@ def plan_job(fleet: FleetSpec, request: JobRequest) -> JobPlan:
     policies = {pool.settings.workload_policy for pool in pools}
     policy = policies.pop() if len(policies) == 1 else None
     restarts = request.max_restarts
-    return JobPlan(
+    return ResolvedJob(
         request=request,
         fleet=fleet,
+        destination=destination,
+        layout=layout,
         shape=shape,
         node_selector=shape.node_labels | ({PLACEMENT_POLICY_LABEL: policy} if policy else {}),
         image=image,
@@ -88,29 +90,6 @@ def plan_job(fleet: FleetSpec, request: JobRequest) -> JobPlan:
         max_restarts=fleet.jobs.max_restarts if restarts is None else restarts,
         restart_codes=sorted(_USUAL_RESTART_CODES.union(request.restart_on_exit_codes)),
     )
-
-
-def check_name(name: str) -> None:
-    """A name that passes is safe in a URL, a selector and a log query."""
-    if _valid(Name, name) != name or len(name) > _LONGEST_POD_NAME:
-        raise SlicefleetError(
-            f"{quoted(name)} is not a job's name.", "Use a shorter one, with no space in it."
-        )
-
-
-_adapter = cache(TypeAdapter[Any])
-
-
-def _valid(kind: Any, value: object) -> Any:
-    """`value`, by the rule that the stack file has for the same thing."""
-    try:
-        return _adapter(kind).validate_python(value)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = first.get("ctx", {}).get("error")
-        if isinstance(cause, InvalidValueError):
-            raise SlicefleetError(cause.message, cause.fix) from None
-        raise SlicefleetError(f"{quoted(value)}: {first['msg']}.") from None
 
 
 def _shape(fleet: FleetSpec, wanted: str | None) -> Shape:
@@ -158,9 +137,9 @@ def _check_size(wanted: int, present: int, shape: Shape) -> None:
         )
 
 
-def _check_name_fits(request: JobRequest, shape: Shape) -> None:
-    added = len(pod_prefix("", request.slices - 1, shape.vms - 1)) + _POD_SUFFIX
-    if len(request.name) > (room := _LONGEST_POD_NAME - added):
+def _check_name_fits(request: JobRequest, shape: Shape, layout: JobLayout) -> None:
+    added = layout.pod_name_length("", request.slices - 1, shape.vms - 1)
+    if len(request.name) > (room := LONGEST_POD_NAME - added):
         raise SlicefleetError(
             f"The name is {len(request.name)} characters long, too long for its pods' names.",
             f"Use at most {room} for a job of this size.",
@@ -184,7 +163,7 @@ def _env(
     for value_or_key in given.values():
         if isinstance(value_or_key, SecretKey):
             _check_secret(value_or_key)
-    return {**defaults, **{_valid(EnvName, name): value for name, value in given.items()}}
+    return {**defaults, **{valid(EnvName, name): value for name, value in given.items()}}
 
 
 def _check_secret(reference: SecretKey) -> None:

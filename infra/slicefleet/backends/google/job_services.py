@@ -1,0 +1,53 @@
+"""What jobs need, from GKE, Cloud Storage and Cloud Logging."""
+
+import io
+from collections.abc import Iterator, Mapping
+
+from googleapiclient.http import MediaIoBaseUpload
+
+from pulumi_slicefleet.clients.google import Google, GoogleError
+from pulumi_slicefleet.clients.kubernetes import Kubernetes, connect
+from pulumi_slicefleet.plain_data import Json
+from pulumi_slicefleet.spec.site import Site
+
+_CHUNK_BYTES = 8 * 2**20
+_ALREADY_STORED = 412
+
+
+class GoogleJobServices:
+    """A `JobServices`. The clients are slow to import, so import this only where it is used."""
+
+    def __init__(self, site: Site, config_values: Mapping[str, str]) -> None:
+        self._site = site
+        self._config = config_values
+        self._google = Google(config_values)
+
+    def kubernetes(self) -> Kubernetes:
+        return connect(self._site, self._config)
+
+    def registry_token(self) -> str:
+        return self._google.token()
+
+    def store_code(self, bucket: str, name: str, archive: bytes) -> None:
+        body = MediaIoBaseUpload(
+            io.BytesIO(archive), "application/gzip", _CHUNK_BYTES, resumable=True
+        )
+        objects = self._google.service("storage", "v1").objects()
+        request = objects.insert(bucket=bucket, name=name, media_body=body, ifGenerationMatch=0)
+        try:
+            self._google.call(request, f"upload the code to {bucket}")
+        except GoogleError as error:
+            if error.code != _ALREADY_STORED:
+                raise
+
+    def log_entries(self, query: str, *, newest_first: bool, page_size: int) -> Iterator[Json]:
+        body = {
+            "resourceNames": [f"projects/{self._site.project}"],
+            "filter": query,
+            "orderBy": f"timestamp {'desc' if newest_first else 'asc'}",
+            "pageSize": page_size,
+        }
+        entries = self._google.service("logging", "v2").entries()
+        # A page may be empty with more to come: the search then took too long for one call.
+        for page in self._google.pages(entries, "read Cloud Logging", body=body):
+            yield from page.get("entries", ())

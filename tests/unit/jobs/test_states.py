@@ -1,6 +1,6 @@
 import pytest
 
-from slicefleet.jobs.state import describe
+from slicefleet.jobs.read.jobset import describe
 from tests.unit.fakes.server import Refusal
 from tests.unit.jobs.objects import (
     condition,

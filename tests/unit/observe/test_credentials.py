@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from pulumi_slicefleet.clients.credentials import SignInError, find_credentials
 from pulumi_slicefleet.clients.google import Google
-from pulumi_slicefleet.clients.kubernetes import connect, list_objects
+from pulumi_slicefleet.clients.kubernetes import connect
 from tests.unit.fakes.google import KEY_TOKEN, TOKEN
 from tests.unit.fakes.server import Reply
 from tests.unit.observe import things
@@ -86,4 +86,4 @@ def test_kubernetes_gets_a_new_token_when_the_old_one_ends(cloud, key):
     cloud.answers[KEY_TOKEN] = short_lived
     client = connect(SITE, {"gcp:credentials": key})
     cloud.tokens.clear()
-    assert len(list(list_objects(client, "/api/v1/nodes", "list"))) == 3
+    assert len(list(client.list("/api/v1/nodes", "list"))) == 3

@@ -54,3 +54,9 @@ def index_ranges(indexes: Iterable[int]) -> str:
         else:
             runs.append([index, index])
     return ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in runs)
+
+
+def names_in(values: str | Iterable[str]) -> list[str]:
+    """Each value is one name, or several with commas or spaces between them."""
+    text = values if isinstance(values, str) else " ".join(values)
+    return text.replace(",", " ").split()

@@ -1,1 +1,1 @@
-"""The `slicefleet` command line."""
+"""Operating a fleet: `slicefleet.api`, `slicefleet.jobs`, and the command line over them."""

@@ -38,9 +38,9 @@ class Stack:
         return self.report.valid_spec()
 
 
-def load_stack(argument: str) -> Stack:
+def load_stack(argument: str | os.PathLike[str]) -> Stack:
     """`argument` is a stack's name in the project around the working folder, or a file's path."""
-    path = _find(argument)
+    path = _find(os.fspath(argument))
     project = find_project(path.parent)
     if path.is_relative_to(Path.cwd()):
         path = path.relative_to(Path.cwd())

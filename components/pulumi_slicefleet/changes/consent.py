@@ -9,6 +9,7 @@ from pulumi_slicefleet.observe.model import LivePool
 from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.names import WHOLE_CLUSTER
+from pulumi_slicefleet.wording import names_in
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,8 @@ class Consent:
     names: frozenset[str] = frozenset()
 
     @classmethod
-    def parse(cls, values: Iterable[str]) -> Self:
-        """Each value is one name, or several with commas or spaces between them."""
-        return cls(frozenset(" ".join(values).replace(",", " ").split()))
+    def parse(cls, values: str | Iterable[str]) -> Self:
+        return cls(frozenset(names_in(values)))
 
     @property
     def everything(self) -> bool:

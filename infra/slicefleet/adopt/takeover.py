@@ -10,12 +10,13 @@ from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.stackfile.project import find_project
 from pulumi_slicefleet.wording import listed
 from slicefleet.adopt.records import adopted_records, filled_in, unread
-from slicefleet.commands.deploy.display import Display
-from slicefleet.deploy.target import Target, real_target
+from slicefleet.backends.google.backend import GoogleBackend
+from slicefleet.caller import Caller
 from slicefleet.engine.process import AT_ONCE, PARALLEL, PulumiError
 from slicefleet.engine.recovery import Recovery
 from slicefleet.scaffold.files import stack_path
 from slicefleet.stacks import Stack, load_stack
+from slicefleet.stop import StoppedError
 
 
 def begun_before(folder: Path, stack: str, site: Site) -> Stack | None:
@@ -43,23 +44,23 @@ def _has_adopted(stack: Stack, site: Site) -> bool:
     return record is not None and record.cluster == site.cluster_id
 
 
-def import_into_state(stack: Stack, display: Display) -> int:
+def import_into_state(stack: Stack, caller: Caller) -> int:
     """Returns how many resources it imported."""
-    target = real_target(stack, is_new=True)
+    backend = GoogleBackend(stack, caller, is_new=True)
     try:
-        target.engine.call("stack", "select", "--create")
+        backend.engine.call("stack", "select", "--create")
     except PulumiError as error:
         raise SlicefleetError(
             f"{stack.path} is written, and nothing is imported yet. {error.message}",
             "Choose where the state lives with `pulumi login gs://BUCKET`, set "
             "PULUMI_CONFIG_PASSPHRASE, and run this again.",
         ) from None
-    return Recovery(target, display).past_a_dead_lock(lambda: _import(target))
+    return Recovery(backend).past_a_dead_lock(lambda: _import(backend))
 
 
-def _import(target: Target) -> int:
-    site, state = target.stack.spec.site, target.read_state()
-    records = _records(target)
+def _import(backend: GoogleBackend) -> int:
+    site, state = backend.stack.spec.site, backend.engine.read_state()
+    records = _records(backend)
     ids = {record["id"] for record in records if record["type"] in (CLUSTER, POOL)}
     held = {
         record.get("id")
@@ -70,16 +71,16 @@ def _import(target: Target) -> int:
         if site.cluster_id in held:
             return 0  # An `up` has run since, and the state is its to keep.
         raise SlicefleetError(
-            f"The backend already has a stack {target.stack.name}, with other resources in it. "
+            f"The backend already has a stack {backend.stack.name}, with other resources in it. "
             "They were left alone.",
-            f"Delete {target.stack.path}, and name another stack with --stack.",
+            f"Delete {backend.stack.path}, and name another stack with --stack.",
         )
 
-    target.engine.write_state(state.with_resources(unread(records)))
-    run = target.engine.operate(["refresh", *AT_ONCE, *PARALLEL], lambda _: None)
+    backend.engine.write_state(state.with_resources(unread(records)))
+    run = backend.engine.operate(["refresh", *AT_ONCE, *PARALLEL])
     if run.is_interrupted:
-        raise KeyboardInterrupt
-    state = target.read_state()
+        raise StoppedError
+    state = backend.engine.read_state()
     missing = sorted(ids - {record.get("id") for record in state.resources})
     if missing or not run.ok:
         reasons = [*run.errors.values(), *run.problems] or [f"no {each}" for each in missing]
@@ -87,14 +88,14 @@ def _import(target: Target) -> int:
             f"Could not read {site.name} into the state: {listed(reasons, 3)}",
             "Nothing in the cloud was changed. Put that right, and run this again.",
         )
-    target.engine.write_state(state.with_resources(filled_in(records, state)))
+    backend.engine.write_state(state.with_resources(filled_in(records, state)))
     return len(ids)
 
 
-def _records(target: Target) -> list[Record]:
-    stack = target.stack
+def _records(backend: GoogleBackend) -> list[Record]:
+    stack = backend.stack
     assert stack.project
-    live = target.reader.cluster(stack.spec.site)
+    live = backend.reader.cluster(stack.spec.site)
     if live is None or not live.is_adopted:
         raise SlicefleetError(
             f"{stack.spec.site.cluster_id} is not the cluster that {stack.path} was written for.",

@@ -12,9 +12,13 @@ from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.stackfile.explain import explain
 from pulumi_slicefleet.wording import counted
 from slicefleet.adopt import report
-from slicefleet.commands.deploy.command import reported
+from slicefleet.caller import Caller
+from slicefleet.commands.deploy.asking import agrees, passphrase_prompt, require_a_terminal
+from slicefleet.commands.deploy.display import Display
+from slicefleet.commands.deploy.session import refusals_reported
 from slicefleet.commands.next_steps import show_next
 from slicefleet.commands.options import JsonOption, PreviewOption
+from slicefleet.commands.signals import StopOnSignals
 from slicefleet.commands.terminal import print_json, say
 from slicefleet.stacks import load_stack
 
@@ -37,15 +41,15 @@ def adopt(
     from slicefleet.adopt.proposal import propose
     from slicefleet.adopt.survey import survey
     from slicefleet.adopt.takeover import begun_before, import_into_state
-    from slicefleet.commands.deploy.display import Display
-    from slicefleet.commands.deploy.session import ask, require_a_way_to_ask
+    from slicefleet.deploy.work import DeclinedError
     from slicefleet.scaffold.files import stack_path, write_stack
 
-    with reported():
+    with refusals_reported():
         site, display = _site(cluster, project, zone), Display(aside=as_json)
         path = Path(os.path.relpath(stack_path(folder, stack)))
         begun = begun_before(folder, stack, site)
-        require_a_way_to_ask(yes, preview)
+        if not (yes or preview):
+            require_a_terminal()
         proposal = None if begun else propose(survey(site))
         if proposal:
             plan, shown = report.as_json(proposal), list(report.lines(proposal, path))
@@ -63,10 +67,11 @@ def adopt(
 
         written, imported = [], 0
         if not preview:
-            if not yes:
-                ask(f"Adopt {cluster} as the stack {stack}?")
+            if not (yes or agrees(f"Adopt {cluster} as the stack {stack}?")):
+                raise DeclinedError
             written = write_stack(folder, stack, proposal.text) if proposal else []
-            imported = import_into_state(load_stack(str(path.absolute())), display)
+            caller = Caller(display.show, StopOnSignals(), passphrase_prompt())
+            imported = import_into_state(load_stack(path.absolute()), caller)
 
     if as_json:
         changes = {"import": imported} if imported else {}

@@ -6,13 +6,12 @@ from collections import Counter
 import typer
 
 from pulumi_slicefleet.checks.report import Report
-from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.findings import Finding, spell_key
 from pulumi_slicefleet.sizing.totals import Totals
 from pulumi_slicefleet.wording import counted
+from slicefleet import api
 from slicefleet.commands.options import JsonOption, StackArgument
 from slicefleet.commands.terminal import print_json, say
-from slicefleet.stacks import load_stack
 
 _COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _NO_TOTALS = dict.fromkeys(("slices", "vms", "chips", "usdPerHour"))
@@ -20,12 +19,7 @@ _NO_TOTALS = dict.fromkeys(("slices", "vms", "chips", "usdPerHour"))
 
 def check(stack: StackArgument, as_json: JsonOption = False) -> None:
     """Find what would fail, and say what the fleet needs and costs. Takes no credentials."""
-    try:
-        report = load_stack(stack).report
-    except SlicefleetError as error:
-        missing = Finding("error", "no-stack-file", (), error.message, error.fix, file=stack)
-        report = Report([missing], None)
-
+    report = api.check(stack)
     totals = report.totals
     if as_json:
         print_json(

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
+from slicefleet import api
 from slicefleet.commands.options import JsonOption, StackArgument
 from slicefleet.commands.terminal import print_json, say
 from slicefleet.stacks import load_stack
@@ -47,12 +48,9 @@ def plan(
     if as_json and markdown:
         raise UsageError("--json and --markdown are two formats.", "Choose one.")
     from slicefleet.plan import formats
-    from slicefleet.plan.base_stack import base_stack_of
-    from slicefleet.plan.model import make_plan
 
     try:
-        new = load_stack(stack)
-        result = make_plan(base_stack_of(new, source), new)
+        result = api.plan(stack, source)
     except SlicefleetError as error:
         if markdown:
             say(formats.markdown_failure(stack, error))

@@ -4,27 +4,32 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import tenacity
+
 from pulumi_slicefleet import environment
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard, guard_recreate
-from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.errors import SlicefleetError, UsageError
 from pulumi_slicefleet.findings import InvalidStackError, errors_in
 from pulumi_slicefleet.wording import counted, listed
-from slicefleet.commands.deploy.display import Display
+from slicefleet.backends.protocol import Backend
+from slicefleet.caller import ignore
 from slicefleet.deploy.adopted import require_kept, stale_record
+from slicefleet.deploy.following import Follower
 from slicefleet.deploy.live_slices import LiveSlices, Pools, under_repair
 from slicefleet.deploy.outcome import Outcome, ResourceFailure, failures
 from slicefleet.deploy.rolling import batches, excuse_policies_in_use, require_rollable
-from slicefleet.deploy.target import Target
 from slicefleet.durations import duration
 from slicefleet.engine.process import AT_ONCE, PARALLEL
 from slicefleet.engine.recovery import Recovery
 from slicefleet.engine.run import EngineRun
 from slicefleet.engine.state import StackState
+from slicefleet.stop import StoppedError
 
 LONGEST_REPAIR = 30 * 60.0
 """GKE takes about 20 minutes. Past this, the pool counts as dead."""
-FIRST_PAUSE, LONGEST_PAUSE = 10.0, 600.0
+
+_PAUSES = tenacity.wait_exponential(multiplier=10, max=600)
 
 
 @dataclass(frozen=True)
@@ -34,43 +39,50 @@ class UpRequest:
     batch: int | None = None
     retry_seconds: float = 0.0
 
+    def __post_init__(self) -> None:
+        if self.batch is not None and self.batch < 1:
+            raise UsageError(f"--batch cannot be {self.batch}.", "Give a number of slices, from 1.")
+        if not self.retry_seconds >= 0:  # true of NaN as well
+            raise UsageError(f"Cannot retry for {self.retry_seconds} s.", "Give seconds, from 0.")
+
 
 class BringUp:
     """Making one raises whatever the guards or the preflight refuse. Nothing has changed then."""
 
-    def __init__(self, target: Target, request: UpRequest, display: Display) -> None:
-        self._target, self._request, self._display = target, request, display
-        self._recovery = Recovery(target, display)
-        self._spec = spec = target.stack.spec
+    def __init__(self, backend: Backend, request: UpRequest) -> None:
+        self._engine, self._reader, self._request = backend.engine, backend.reader, request
+        self._caller = self._engine.caller
+        self._recovery, self._follower = Recovery(backend), Follower(self._caller)
+        self._spec = spec = backend.stack.spec
         self._slices = dict.fromkeys(pool.name for pool in spec.pools())
-        self._live = LiveSlices(spec, target.reader, self._recovery, display)
+        self._live = LiveSlices(spec, self._reader, self._recovery, self._caller)
         self._outcome = Outcome()
-        self._state: StackState | None = target.read_state()
+        self._state: StackState | None = self._engine.read_state()
         self._has_waited = self._has_asked_provider = False
 
-        self._lost = guard(spec, target.reader, self._state.applied, request.consent)
-        guard_recreate(spec, target.reader, request.recreate, request.consent)
+        self._lost = guard(spec, self._reader, self._state.applied, request.consent)
+        guard_recreate(spec, self._reader, request.recreate, request.consent)
         if request.batch:
             require_rollable(spec, self._lost)
         if unused := request.consent.naming_nothing(spec, self._lost):
-            display.note(f"--allow-loss: {listed(unused)} is no slice or group of this stack.")
-        findings = target.preflight()
+            self._caller.note(f"--allow-loss: {listed(unused)} is no slice or group of this stack.")
+        findings = backend.preflight()
         if errors_in(findings):
             raise InvalidStackError(findings)
         for finding in findings:
-            display.note(str(finding))
+            self._caller.note(str(finding))
 
     def preview(self) -> Outcome:
-        state, self._state = self._state or self._target.read_state(), None
+        state, self._state = self._state or self._engine.read_state(), None
         if self._recovery.needed(state):
-            self._display.note(
+            self._caller.note(
                 "The state is behind the cloud, and so is this preview. `up` first takes over "
                 "what a killed run made, and makes again what was deleted by hand."
             )
         replace = self._replacing(state, {*self._request.recreate, *self._dead(self._live.now())})
         args = ["preview", *PARALLEL, *replace]
-        run = self._target.engine.operate(args, self._display.notes_of, self._environment(()))
-        self._display.plan(run, self._lost)
+        run = self._engine.operate(args, self._follower.notes_of, self._environment(()))
+        self._follower.previewed(run, self._lost)
         return Outcome.of(run)
 
     def apply(self) -> Outcome:
@@ -79,14 +91,14 @@ class BringUp:
         for number, batch in enumerate(batches, 1):
             later = [name for each in batches[number:] for name in each]
             if len(batches) > 1:
-                self._display.note(f"Batch {number} of {len(batches)}: {listed(batch)}.")
+                self._caller.note(f"Batch {number} of {len(batches)}: {listed(batch)}.")
             recreate = set(batch) & set(self._request.recreate)
             try:
                 # Again: a job may have started since, and the program knows nothing of --recreate.
-                guard_recreate(self._spec, self._target.reader, recreate, self._request.consent)
+                guard_recreate(self._spec, self._reader, recreate, self._request.consent)
                 self._converge(recreate, later, give_up_at)
             except SlicefleetError as error:
-                if not self._outcome.changes:
+                if isinstance(error, StoppedError) or not self._outcome.changes:
                     raise
                 self._outcome.ok = False
                 self._outcome.problem = f"The next run could not start. {error}"
@@ -94,24 +106,22 @@ class BringUp:
                 self._require_all_back()
             if not self._outcome.ok:
                 if later:
-                    self._display.note(f"Stopped, with {listed(later)} left as before.")
+                    self._caller.note(f"Stopped, with {listed(later)} left as before.")
                 break
-        is_adopted = self._outcome.ok and self._spec.adopted
-        if is_adopted and (reminder := stale_record(self._spec, self._live.if_reachable())):
-            self._display.note(reminder)
+        may_be_stale = self._outcome.ok and self._spec.cluster_plan.adopted_pools
+        if may_be_stale and (reminder := stale_record(self._spec, self._live.if_reachable())):
+            self._caller.note(reminder)
         self._outcome.count_imports(self._recovery.taken_over)
         return self._outcome
 
     def _require_adopted_slices_kept(self) -> None:
-        if self._spec.adopted is None or self._has_asked_provider:
+        if self._has_asked_provider or not self._spec.cluster_plan.is_adopted:
             return
         agreed = {*self._request.recreate, *(loss.pool.name for loss in self._lost if loss.pool)}
         kept = {name for name, pool in self._live.now().items() if pool.is_adopted} - agreed
-        run = self._target.engine.operate(
-            ["preview", *PARALLEL], lambda _: None, self._environment(())
-        )
+        run = self._engine.operate(["preview", *PARALLEL], env=self._environment(()))
         if run.is_interrupted:
-            raise KeyboardInterrupt
+            raise StoppedError
         require_kept(run, self._spec.name, kept)
         self._has_asked_provider = True
 
@@ -130,7 +140,27 @@ class BringUp:
         self._outcome.ok = not self._outcome.failed
 
     def _converge(self, recreate: set[str], held: Collection[str], give_up_at: float) -> None:
-        pause = FIRST_PAUSE
+        """Try until no slice is short, or until the time is up."""
+
+        def time_left() -> float:
+            return give_up_at - time.monotonic()
+
+        def before_pause(tried: tenacity.RetryCallState) -> None:
+            missing, pause = counted(len(self._outcome.failed), "slice"), tried.upcoming_sleep
+            self._caller.note(f"{missing} short; trying again in {duration(pause)}.")
+            self._has_waited = False
+
+        tenacity.Retrying(
+            retry=tenacity.retry_if_result(bool),
+            wait=lambda tried: min(_PAUSES(tried), time_left()),
+            stop=lambda _: time_left() <= 0,
+            before_sleep=before_pause,
+            sleep=self._caller.stop.sleep,
+            retry_error_callback=ignore,
+        )(self._falls_short, recreate, held)
+
+    def _falls_short(self, recreate: set[str], held: Collection[str]) -> bool:
+        """Run, and again after any repair by GKE. True if slices lack that a later try may get."""
         while True:
             run, left_repairing = self._recovery.past_a_dead_lock(
                 lambda: self._attempt(recreate, held)
@@ -139,22 +169,15 @@ class BringUp:
                 excuse_policies_in_use(run)
             self._outcome.add(run, failures(run, self._slices, self._live.if_reachable()))
             if self._outcome.ok or run.is_interrupted:
-                return
+                return False
             recreate.difference_update(step.name for step in run.steps.values())
-            if left_repairing:
-                self._wait_for_repairs()
-                continue
-            left = give_up_at - time.monotonic()
-            if left <= 0 or not any(failure.may_pass for failure in self._outcome.failed):
-                return
-            missing = counted(len(self._outcome.failed), "slice")
-            self._display.note(f"{missing} short; trying again in {duration(min(pause, left))}.")
-            time.sleep(min(pause, left))
-            pause, self._has_waited = min(2 * pause, LONGEST_PAUSE), False
+            if not left_repairing:
+                return any(failure.may_pass for failure in self._outcome.failed)
+            self._wait_for_repairs()
 
     def _attempt(self, recreate: set[str], held: Collection[str]) -> tuple[EngineRun, bool]:
         """One run, and whether it went ahead of a repair so as not to hold other slices up."""
-        known, self._state = self._state or self._target.read_state(), None
+        known, self._state = self._state or self._engine.read_state(), None
         state = self._recovery.mend(known)
         self._require_adopted_slices_kept()
         live = self._live.now()
@@ -164,8 +187,8 @@ class BringUp:
             live, repairing = self._live.now(), set()
         replace = self._replacing(state, recreate | self._dead(live)) if state else []
         args = ["up", *AT_ONCE, *PARALLEL, "--continue-on-error", *replace]
-        with self._display.following(self._slices) as show:
-            return self._target.engine.operate(args, show, self._environment(held)), bool(repairing)
+        with self._follower.following(self._slices) as follow:
+            return self._engine.operate(args, follow, self._environment(held)), bool(repairing)
 
     def _wait_for_repairs(self) -> None:
         self._live.wait_for_repairs(LONGEST_REPAIR)

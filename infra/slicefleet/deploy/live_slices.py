@@ -7,7 +7,7 @@ from pulumi_slicefleet.observe.model import FleetReader, LiveCluster, LivePool
 from pulumi_slicefleet.sizing.system_pool import node_pools
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.wording import listed
-from slicefleet.commands.deploy.display import Display
+from slicefleet.caller import Caller
 from slicefleet.deploy.outcome import is_repairing
 from slicefleet.engine.recovery import LONGEST_OPERATION, Recovery
 
@@ -19,10 +19,10 @@ class LiveSlices:
     """Only the pools that the stack file wants and the fleet owns, the system pool among them."""
 
     def __init__(
-        self, spec: FleetSpec, reader: FleetReader, recovery: Recovery, display: Display
+        self, spec: FleetSpec, reader: FleetReader, recovery: Recovery, caller: Caller
     ) -> None:
         self._site, self._reader = spec.site, reader
-        self._recovery, self._display = recovery, display
+        self._recovery, self._caller = recovery, caller
         self._wanted = {pool.name for pool in node_pools(spec)}
 
     def now(self) -> Pools:
@@ -56,7 +56,7 @@ class LiveSlices:
         # We could not build one of these again as it was.
         if adopted := {name for name in dead if live[name].is_adopted}:
             names = listed(sorted(adopted))
-            self._display.note(f"Not rebuilding the adopted {names}. `--recreate POOL` does.")
+            self._caller.note(f"Not rebuilding the adopted {names}. `--recreate POOL` does.")
         return self._idle(dead - adopted)
 
     def _idle(self, dead: set[str]) -> set[str]:
@@ -65,11 +65,11 @@ class LiveSlices:
         try:
             jobs = self._reader.jobs(self._site)
         except UnreachableError as error:
-            self._display.note(f"Not rebuilding {listed(sorted(dead))}. {error.message}")
+            self._caller.note(f"Not rebuilding {listed(sorted(dead))}. {error.message}")
             return set()
         for job in jobs:
             if used := dead & (job.pools - job.awaited):
-                self._display.note(
+                self._caller.note(
                     f"Not rebuilding {listed(sorted(used))} from under the job {job.name}. "
                     "`--recreate POOL --allow-loss POOL` does."
                 )

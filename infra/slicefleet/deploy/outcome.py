@@ -9,6 +9,7 @@ from typing import Self
 from pulumi_slicefleet._sdk import name_in
 from pulumi_slicefleet.observe.model import LivePool
 from slicefleet.engine.run import EngineRun
+from slicefleet.stop import StoppedError
 
 _REPAIRS_ITSELF = re.compile(r"deadline", re.IGNORECASE)
 _NEXT_STEPS = (
@@ -59,9 +60,13 @@ class ResourceFailure:
 class Outcome:
     ok: bool = True
     changes: dict[str, int] = field(default_factory=dict)
+    """How many resources had each op: `create`, `update`, `replace`, `delete`, `same`."""
     failed: list[ResourceFailure] = field(default_factory=list)
     problem: str = ""
     """Why it failed, where no resource is to blame."""
+    is_preview: bool = False
+    """Nothing was changed, and `changes` says what would be."""
+    is_sandbox: bool = False
 
     @classmethod
     def of(cls, run: EngineRun) -> Self:
@@ -76,7 +81,7 @@ class Outcome:
         self.changes = dict(sorted({**total, **({"same": min(same)} if same else {})}.items()))
         self.ok, self.failed = run.ok and not failed, failed
         if run.is_interrupted and not run.ok:
-            self.problem = "Interrupted. Run the same command again to go on."
+            self.problem = str(StoppedError())
         else:
             self.problem = "" if failed else "\n".join(run.problems)
 
@@ -89,7 +94,8 @@ class Outcome:
     def as_json(self) -> dict[str, object]:
         failed = [failure.as_json() for failure in self.failed]
         error = {"error": {"message": self.problem, "fix": ""}} if self.problem else {}
-        return {"ok": self.ok, "changes": self.changes, "failed": failed, **error}
+        result = {"ok": self.ok, "changes": self.changes, "failed": failed, **error}
+        return result | {"preview": self.is_preview, "sandbox": self.is_sandbox}
 
 
 def is_repairing(pool: LivePool) -> bool:

@@ -2,9 +2,9 @@
 
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard_destroy
-from slicefleet.commands.deploy.display import Display
+from slicefleet.backends.protocol import Backend
+from slicefleet.deploy.following import Follower
 from slicefleet.deploy.outcome import Outcome
-from slicefleet.deploy.target import Target
 from slicefleet.engine.process import AT_ONCE, PARALLEL
 from slicefleet.engine.recovery import Recovery
 from slicefleet.engine.run import EngineRun
@@ -14,10 +14,10 @@ from slicefleet.engine.state import StackState
 class TakeDown:
     """Making one raises whatever the guard refuses. It goes by the state, not the stack file."""
 
-    def __init__(self, target: Target, consent: Consent, display: Display) -> None:
-        self._target, self._consent, self._display = target, consent, display
-        self._recovery = Recovery(target, display)
-        state = target.read_state()
+    def __init__(self, backend: Backend, consent: Consent) -> None:
+        self._engine, self._reader, self._consent = backend.engine, backend.reader, consent
+        self._recovery, self._follower = Recovery(backend), Follower(self._engine.caller)
+        state = self._engine.read_state()
         self._is_empty = not state.resources
         self._guard(state)
 
@@ -25,8 +25,8 @@ class TakeDown:
         if self._is_empty:
             return Outcome()
         args = ["destroy", "--preview-only", *PARALLEL]
-        run = self._target.engine.operate(args, self._display.notes_of)
-        self._display.plan(run, ())
+        run = self._engine.operate(args, self._follower.notes_of)
+        self._follower.previewed(run)
         return Outcome.of(run)
 
     def apply(self) -> Outcome:
@@ -36,11 +36,11 @@ class TakeDown:
 
     def _guard(self, state: StackState) -> None:
         for site in state.sites:
-            guard_destroy(site, self._target.reader, state.applied, self._consent)
+            guard_destroy(site, self._reader, state.applied, self._consent)
 
     def _destroy(self) -> EngineRun:
-        state = self._target.read_state()
+        state = self._engine.read_state()
         # Again: a job may have started meanwhile, and a destroy does not run the program's guards.
         self._guard(self._recovery.mend(state) or state)
-        with self._display.following(()) as show:
-            return self._target.engine.operate(["destroy", *AT_ONCE, *PARALLEL], show)
+        with self._follower.following() as follow:
+            return self._engine.operate(["destroy", *AT_ONCE, *PARALLEL], follow)

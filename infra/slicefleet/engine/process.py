@@ -1,6 +1,9 @@
-"""Running the Pulumi CLI on one stack."""
+"""Running the Pulumi CLI on one stack.
 
-import contextlib
+Not through the Automation API, which gives no control of signals or of the process group. Recovery
+needs both: to stop a run gently, and to tell a dead run's plugins from anyone else's.
+"""
+
 import ctypes
 import json
 import queue
@@ -9,16 +12,18 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.spec.limits import OPERATIONS_AT_ONCE
+from slicefleet.caller import Caller, ignore
 from slicefleet.engine.locks import LockedError, holders_in
 from slicefleet.engine.pulumi_cli import find_pulumi
 from slicefleet.engine.run import EngineRun
 from slicefleet.engine.state import StackState
+from slicefleet.stop import Stop
 
 PARALLEL = ("--parallel", str(OPERATIONS_AT_ONCE))
 AT_ONCE = ("--yes", "--skip-preview")
@@ -34,12 +39,21 @@ class PulumiError(SlicefleetError):
 
 
 class Engine:
+    """Pulumi runs in `folder`; the program and its plugins, at or below `program_folder`."""
+
     def __init__(
-        self, folder: Path, stack: str, env: Mapping[str, str], config_file: Path | None = None
+        self,
+        folder: Path,
+        stack: str,
+        env: Mapping[str, str],
+        caller: Caller,
+        *,
+        config_file: Path | None = None,
+        program_folder: Path | None = None,
     ) -> None:
-        self.folder = folder
-        self.stack = stack
-        self._program, path = find_pulumi()
+        self.folder, self.stack, self.caller = folder, stack, caller
+        self.program_folder = (program_folder or folder).resolve()
+        self._program, path = find_pulumi(caller.tell)
         self.env = {**_FEWER_COLLECTIONS, **env, "PATH": path}
         self._config = ["--config-file", str(config_file)] if config_file else []
 
@@ -48,14 +62,10 @@ class Engine:
         return self._output(self._command(args), stdin)
 
     def read_state(self) -> StackState:
-        # Recovery mends what the check would refuse, and every run checks for itself.
-        export = ("stack", "export", "--disable-integrity-checking")
         try:
-            return StackState(json.loads(self.call(*export)))
+            return self._exported()
         except PulumiError as error:
-            if not (error.message.endswith("EOF") and self._drop_torn_sidecars()):
-                raise
-        return StackState(json.loads(self.call(*export)))
+            raise SlicefleetError(error.message, _fix_for(error.message, self.stack)) from None
 
     def write_state(self, state: StackState) -> None:
         self.call("stack", "import", "--disable-integrity-checking", stdin=json.dumps(state.export))
@@ -63,14 +73,12 @@ class Engine:
     def operate(
         self,
         args: Sequence[str],
-        show: Callable[[EngineRun], None],
+        follow: Callable[[EngineRun], None] = ignore,
         env: Mapping[str, str] | None = None,
     ) -> EngineRun:
-        """An `up`, `preview`, `refresh` or `destroy`. `show` is called as it goes.
-
-        The first Ctrl-C lets running steps finish and be recorded; the second does not.
-        """
-        run = EngineRun()
+        """An `up`, `preview`, `refresh` or `destroy`. `follow` is called as it goes."""
+        run, stop = EngineRun(), self.caller.stop
+        stop.raise_if_requested()
         with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
             # In a session of its own, whose ID then tells its plugins from anyone else's.
             process = subprocess.Popen(
@@ -85,34 +93,31 @@ class Engine:
                 start_new_session=True,
                 preexec_fn=_dying_with_us(),
             )
-
-            def interrupt(_: int) -> None:
-                run.interrupt()
-                process.send_signal(signal.SIGINT)
-
-            assert process.stdout
-            with _handling((signal.SIGINT, signal.SIGTERM), interrupt):
-                for lines in _in_bunches(process.stdout):
-                    run.read(lines)
-                    show(run)
-                run.ok = process.wait() == 0
+            with stop.while_the_engine_runs():
+                try:
+                    _read_to_the_end(process, run, stop, follow)
+                finally:
+                    _wind_down(process, run)
             errors.seek(0)
             if not (run.ok or run.is_interrupted or run.errors or run.problems):
                 raise _failure(errors.read())
         return run
 
-    def hand_over(self, args: Sequence[str]) -> int:
-        """Run the user's own command on their terminal. Returns its exit code."""
-        process = subprocess.Popen(
+    def start(self, args: Sequence[str]) -> "subprocess.Popen[bytes]":
+        """The user's own command, on their terminal."""
+        return subprocess.Popen(
             [self._program, *args], cwd=self.folder, env=self.env, preexec_fn=_dying_with_us()
         )
-        # The terminal sends Ctrl-C to Pulumi too, which would take ours for a second one.
-        with (
-            _handling([signal.SIGINT], lambda _: None),
-            _handling([signal.SIGTERM], process.send_signal),
-        ):
-            code = process.wait()
-        return code if code >= 0 else 128 - code
+
+    def _exported(self) -> StackState:
+        # Recovery mends what the check would refuse, and every run checks for itself.
+        export = ("stack", "export", "--disable-integrity-checking")
+        try:
+            return StackState(json.loads(self.call(*export)))
+        except PulumiError as error:
+            if not (error.message.endswith("EOF") and self._drop_torn_sidecars()):
+                raise
+        return StackState(json.loads(self.call(*export)))
 
     def _drop_torn_sidecars(self) -> bool:
         """A file backend writes its state whole, and the optional `.attrs` file beside it in place.
@@ -149,6 +154,50 @@ class Engine:
         return [str(self._program), *args, "--stack", self.stack, *quiet]
 
 
+def _read_to_the_end(
+    process: "subprocess.Popen[str]",
+    run: EngineRun,
+    stop: Stop,
+    follow: Callable[[EngineRun], None],
+) -> None:
+    assert process.stdout
+    passed_on = 0
+    for lines in _in_bunches(process.stdout):
+        if passed_on < stop.requests:  # one at a time, or two signals could arrive as one
+            passed_on += 1
+            run.interrupt()
+            process.send_signal(signal.SIGINT)
+        run.read(lines)
+        follow(run)
+    run.ok = process.wait() == 0
+
+
+def _wind_down(process: "subprocess.Popen[str]", run: EngineRun) -> None:
+    """After an exception of the caller's: no run goes on unwatched, and its steps are recorded."""
+    if process.poll() is not None:
+        return
+    if not run.is_interrupted:
+        process.send_signal(signal.SIGINT)
+    try:
+        process.wait()
+    except KeyboardInterrupt:
+        process.send_signal(signal.SIGINT)
+        process.wait()
+        raise
+
+
+def _fix_for(said: str, stack: str) -> str:
+    rehearse = "To rehearse with no account, add --sandbox."
+    if "no stack named" in said:
+        return (
+            "Check `pulumi whoami -v`. If that is the right backend, make the stack with "
+            f"`pulumi stack init {stack}`. {rehearse}"
+        )
+    if "PULUMI_ACCESS_TOKEN" in said:
+        return f"Choose where the state lives with `pulumi login gs://BUCKET`. {rehearse}"
+    return ""
+
+
 def _failure(stderr: str) -> SlicefleetError:
     if holders := holders_in(stderr):
         return LockedError(holders)
@@ -170,16 +219,6 @@ def _in_bunches(stream: IO[str]) -> Iterator[list[str]]:
     while reader.is_alive() or not lines.empty():
         reader.join(_TICK_SECONDS)
         yield [lines.get() for _ in range(lines.qsize())]
-
-
-@contextlib.contextmanager
-def _handling(numbers: Iterable[int], handle: Callable[[int], None]) -> Iterator[None]:
-    before = {each: signal.signal(each, lambda number, _: handle(number)) for each in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _dying_with_us() -> Callable[[], None] | None:

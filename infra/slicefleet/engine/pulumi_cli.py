@@ -9,7 +9,8 @@ from pathlib import Path
 import platformdirs
 
 from pulumi_slicefleet.errors import SlicefleetError
-from slicefleet.commands.terminal import warn
+from slicefleet.caller import OnEvent, ignore
+from slicefleet.events import FetchingPulumi
 
 _CHANNEL = "conda-forge"
 _PACKAGES = ("pulumi-core", "pulumi-sdk-python")
@@ -17,29 +18,29 @@ _VERSION = "3.125"
 _PYTHON_HOST = "pulumi-language-python"
 
 
-def find_pulumi() -> tuple[Path, str]:
+def find_pulumi(tell: OnEvent = ignore) -> tuple[Path, str]:
     """The program, and the PATH on which it finds its Python host."""
     path = os.environ.get("PATH", os.defpath)
     found = shutil.which("pulumi")
     if found is None:
-        return _fetched() / "pulumi", path
+        return _fetched(tell) / "pulumi", path
     program = Path(found).absolute()
     if shutil.which(_PYTHON_HOST) or (program.resolve().parent / _PYTHON_HOST).exists():
         return program, path
-    return program, f"{path}{os.pathsep}{_fetched()}"
+    return program, f"{path}{os.pathsep}{_fetched(tell)}"
 
 
-def _fetched() -> Path:
+def _fetched(tell: OnEvent) -> Path:
     home = platformdirs.user_cache_path("slicefleet") / f"pulumi-{_VERSION}"
     if not home.is_dir():
         try:
-            _fetch_once(home)
+            _fetch_once(home, tell)
         except OSError as error:
             raise _not_fetched(f"{error.filename}: {error.strerror}") from None
     return home / "bin"
 
 
-def _fetch_once(home: Path) -> None:
+def _fetch_once(home: Path, tell: OnEvent) -> None:
     """`home` appears whole or not at all, whoever else is fetching or gets killed."""
     from filelock import FileLock
 
@@ -47,7 +48,7 @@ def _fetch_once(home: Path) -> None:
     with FileLock(f"{home}.lock"):
         if home.is_dir():
             return
-        warn(f"Fetching Pulumi {_VERSION} from {_CHANNEL} into {home}, once.")
+        tell(FetchingPulumi(_VERSION, _CHANNEL, home))
         partial = Path(f"{home}.partial")
         shutil.rmtree(partial, ignore_errors=True)
         # In a process of its own, which gives back the memory that the channel's index takes.

@@ -3,23 +3,24 @@
 import hashlib
 import os
 import tempfile
-import time
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-from pulumi_slicefleet._sdk import name_in
+import tenacity
+
+from pulumi_slicefleet._sdk import Record, name_in
 from pulumi_slicefleet.errors import SlicefleetError
-from pulumi_slicefleet.observe.model import UNDER_WAY, LiveCluster
+from pulumi_slicefleet.observe.model import UNDER_WAY, FleetReader, LiveCluster
 from pulumi_slicefleet.resources import RELEASE
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.wording import counted, listed
-from slicefleet.commands.deploy.display import Display
-from slicefleet.deploy.target import Target
+from slicefleet.caller import ignore
 from slicefleet.engine import locks
-from slicefleet.engine.process import AT_ONCE, PARALLEL
+from slicefleet.engine.process import AT_ONCE, PARALLEL, Engine
 from slicefleet.engine.repair import Repair, repaired, unread
 from slicefleet.engine.state import StackState
+from slicefleet.stop import StoppedError
 
 T = TypeVar("T")
 
@@ -28,11 +29,28 @@ LONGEST_OPERATION = 2 * 3600.0
 _SLOWEST_POLL = 15.0
 
 
+class Recoverable(Protocol):
+    """What recovery needs of a backend."""
+
+    @property
+    def reader(self) -> FleetReader:
+        """What the stack has adopted reads as its own."""
+
+    @property
+    def engine(self) -> Engine:
+        """Pulumi, set up for this stack when it is first asked for."""
+
+    def find_generated_ids(self, record: Record) -> list[str] | None:
+        """The IDs that a resource which the server names may have got. None for no telling."""
+
+    def forget_unfinished_release(self, site: Site, release_id: str) -> None:
+        """Take away Helm's own lock, which a killed install or upgrade leaves."""
+
+
 class Recovery:
-    def __init__(self, target: Target, display: Display) -> None:
-        self._target = target
-        self._engine = target.engine
-        self._display = display
+    def __init__(self, backend: Recoverable) -> None:
+        self._backend, self._engine = backend, backend.engine
+        self._caller = self._engine.caller
         self._added: set[str] = set()
         self.taken_over = 0
 
@@ -60,10 +78,10 @@ class Recovery:
             ) from None
         try:
             for holder in holders:
-                left = locks.leftovers(holder, self._engine.env, self._target.program_folder)
+                left = locks.leftovers(holder, self._engine.env, self._engine.program_folder)
                 locks.end(left)
                 ended = counted(len(left), "leftover process", "leftover processes")
-                self._display.note(f"Breaking the lock of a dead run, {holder}; ended {ended}.")
+                self._caller.note(f"Breaking the lock of a dead run, {holder}; ended {ended}.")
             self._engine.call("cancel", "--yes")
             return work()
         finally:
@@ -72,46 +90,55 @@ class Recovery:
     def needed(self, state: StackState) -> Repair | None:
         if not state.resources:
             return None
-        clusters = {site.cluster_id: self._target.reader.cluster(site) for site in state.sites}
-        repair = repaired(state, clusters, self._target.lookalikes)
+        clusters = {site.cluster_id: self._backend.reader.cluster(site) for site in state.sites}
+        repair = repaired(state, clusters, self._backend.find_generated_ids)
         return repair if state.pending or repair.state.resources != state.resources else None
 
     def mend(self, state: StackState) -> StackState | None:
         """Make the state say what exists. None if another run is changing it meanwhile."""
         mended = self._write(state)
         if mended and any([self._wait_for_operations(site) for site in mended.sites]):  # noqa: C419
-            mended = self._write(self._target.read_state())
+            mended = self._write(self._engine.read_state())
         return self._read_back(mended) if mended and unread(mended) else mended
 
     def wait(
         self, site: Site, what: str, busy: Callable[[LiveCluster], Collection[str]], most: float
     ) -> bool:
         """Until `busy` names nothing, or for `most` seconds. True if there was a wait."""
-        started, waited = time.monotonic(), False
-        while (live := self._target.reader.cluster(site)) and (names := busy(live)):
-            elapsed = time.monotonic() - started
-            if not waited:
-                self._display.note(f"Waiting for {listed(list(names))} {what}.")
-            waited = True
-            if elapsed >= most:
-                break
-            time.sleep(min(_SLOWEST_POLL, 0.5 + elapsed / 10))
+        waited = False
+
+        def is_busy() -> bool:
+            nonlocal waited
+            live = self._backend.reader.cluster(site)
+            names = list(busy(live)) if live else []
+            if names and not waited:
+                waited = True
+                self._caller.note(f"Waiting for {listed(names)} {what}.")
+            return bool(names)
+
+        tenacity.Retrying(
+            retry=tenacity.retry_if_result(bool),
+            wait=lambda tried: min(_SLOWEST_POLL, 0.5 + (tried.seconds_since_start or 0) / 10),
+            stop=tenacity.stop_after_delay(most),
+            sleep=self._caller.stop.sleep,
+            retry_error_callback=ignore,
+        )(is_busy)
         return waited
 
     def _write(self, state: StackState) -> StackState | None:
         repair = self.needed(state)
         if repair is None:
             return state
-        if self._target.read_state() != state:
+        if self._engine.read_state() != state:
             return None
         self._engine.write_state(repair.state)
         self._added |= repair.state.urns - state.urns
         if repair.gone:
-            self._display.note(
+            self._caller.note(
                 f"Gone from the cloud, and now from the state: {listed(repair.gone)}."
             )
         for record in repair.untraceable:
-            self._display.note(
+            self._caller.note(
                 f"A killed run was making {name_in(record['urn'])} ({record['type']}), whose ID "
                 "only Google knows. If there turn out to be two, delete the older."
             )
@@ -131,20 +158,20 @@ class Recovery:
         doubtful = unread(state)
         for record in doubtful:
             if record["type"] == RELEASE:
-                self._target.forget_unfinished_release(state.sites[0], record["id"])
+                self._backend.forget_unfinished_release(state.sites[0], record["id"])
         targets = [arg for record in doubtful for arg in ("--target", record["urn"])]
-        run = self._engine.operate(["refresh", *AT_ONCE, *PARALLEL, *targets], lambda _: None)
+        run = self._engine.operate(["refresh", *AT_ONCE, *PARALLEL, *targets])
         if run.is_interrupted:
-            raise KeyboardInterrupt
+            raise StoppedError
         if not run.ok:
             reasons = [*run.errors.values(), *run.problems]
             raise SlicefleetError(
                 f"Could not read back what an earlier run left: {listed(reasons, 3)}",
                 "Put that right and run this again. `pulumi state delete URN` gives a resource up.",
             )
-        state = self._target.read_state()
+        state = self._engine.read_state()
         added, self._added = self._added, set()
         if found := [name_in(each["urn"]) for each in state.resources if each["urn"] in added]:
-            self._display.note(f"Took over what an earlier run left: {listed(found)}.")
+            self._caller.note(f"Took over what an earlier run left: {listed(found)}.")
             self.taken_over += len(found)
         return state

@@ -45,9 +45,9 @@ def unread(state: StackState) -> list[Record]:
 
 
 def repaired(
-    state: StackState, clusters: Clusters, lookalikes: Callable[[Record], list[str] | None]
+    state: StackState, clusters: Clusters, generated_ids: Callable[[Record], list[str] | None]
 ) -> Repair:
-    """`lookalikes` gives the IDs that a resource which the server names may have got."""
+    """`generated_ids` gives the IDs that a resource which the server names may have got."""
     records = [dict(record) for record in state.resources]  # what is inside them is never edited
     untraceable = []
     for doing, record in copy.deepcopy(state.pending):
@@ -57,7 +57,7 @@ def repaired(
                     _sdk.mark(known, MARK)
         elif doing == "creating" and _would_collide(record):
             made_id = kind_of(record["type"]).id_of(record.setdefault("inputs", {}))
-            ids = [made_id] if made_id else lookalikes(record)
+            ids = [made_id] if made_id else generated_ids(record)
             if ids is None or len(ids) > 1:
                 untraceable.append(record)
             elif ids:

@@ -4,11 +4,11 @@ import json
 import re
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pulumi_slicefleet._sdk import STACK, name_in
-from pulumi_slicefleet.resources import kind_of
+from slicefleet.events import EngineStep
 
 _REPLACING = {"create-replacement": "replace", "delete-replaced": "replace"}
 _READING = ("read", "discard")
@@ -17,20 +17,6 @@ _NOISE = re.compile(
     r"using pulumi-\S+ from \$PATH|(update|preview|refresh|destroy) (failed|cancel+ed)$"
     r"|an unhandled error occurred: Program exited|Attempting to deploy or update resources with"
 )
-
-
-@dataclass
-class EngineStep:
-    op: str
-    type: str
-    name: str
-    state: Literal["running", "done", "failed"] = "running"
-    started: float = field(default_factory=time.monotonic)
-    seconds: float = 0.0
-
-    @property
-    def kind(self) -> str:
-        return kind_of(self.type).name
 
 
 @dataclass
@@ -83,7 +69,8 @@ class EngineRun:
         begun = self.steps.get(step["urn"])
         is_halfway = state == "done" and step["op"] in ("delete-replaced", "replace")
         if begun and begun.state != "failed" and not is_halfway:
-            begun.state, begun.seconds = state, time.monotonic() - begun.started
+            seconds = time.monotonic() - begun.started
+            self.steps[step["urn"]] = replace(begun, state=state, seconds=seconds)
 
     def _hear(self, diagnostic: dict[str, Any]) -> None:
         text, urn = diagnostic["message"].strip(), diagnostic.get("urn", "")

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 from pulumi_slicefleet.errors import UsageError
 from pulumi_slicefleet.spec.job_destination import destination_of
 from pulumi_slicefleet.spec.job_layout import SLICE_JOB, command_container
+from slicefleet.backends.choice import open_backend
+from slicefleet.caller import Caller
 from slicefleet.jobs.build.draft import Draft, draft_job
 from slicefleet.jobs.manifest import Object
 from slicefleet.jobs.read import links
@@ -22,7 +24,6 @@ from slicefleet.progress.options import Options
 from slicefleet.stacks import load_stack
 
 if TYPE_CHECKING:
-    from slicefleet.backends.job_services import JobServices
     from slicefleet.jobs.read.cluster import JobCluster
     from slicefleet.progress.report import Progress
 
@@ -44,7 +45,7 @@ class Jobs:
     def __init__(
         self, stack: str | os.PathLike[str], *, notify: Callable[[str], None] = lambda _: None
     ) -> None:
-        self._stack = load_stack(os.fspath(stack))
+        self._stack = load_stack(stack)
         self._fleet = self._stack.spec
         self._destination = destination_of(self._fleet)
         self._layout = SLICE_JOB
@@ -171,7 +172,7 @@ class Jobs:
     def _cluster(self) -> "JobCluster":
         from slicefleet.jobs.read.cluster import JobCluster
 
-        services = self._services()
+        services = open_backend(self._stack, Caller()).job_services()
         return JobCluster(
             site=self._fleet.site,
             destination=self._destination,
@@ -180,11 +181,6 @@ class Jobs:
             kubernetes=services.kubernetes(),
             notify=self._notify,
         )
-
-    def _services(self) -> "JobServices":
-        from slicefleet.backends.google.job_services import GoogleJobServices
-
-        return GoogleJobServices(self._fleet.site, self._stack.config.values or {})
 
 
 def _local_user() -> str:

@@ -12,14 +12,15 @@ from pulumi_slicefleet.errors import SlicefleetError, UnreachableError, UsageErr
 from pulumi_slicefleet.observe.model import EmptyReader, LiveJob
 from pulumi_slicefleet.resources import POOL
 from pulumi_slicefleet.spec.adopted import AdoptedSpec
+from slicefleet.caller import Caller
 from slicefleet.commands.deploy.display import Display
-from slicefleet.commands.deploy.session import carry_out
 from slicefleet.deploy.adopted import stale_record
 from slicefleet.deploy.bring_up import LONGEST_REPAIR, BringUp, UpRequest
 from slicefleet.deploy.rolling import require_rollable
 from slicefleet.deploy.take_down import TakeDown
-from slicefleet.deploy.target import SandboxTarget
-from slicefleet.engine.run import EngineRun, EngineStep
+from slicefleet.engine.run import EngineRun
+from slicefleet.events import EngineStep
+from slicefleet.stop import StoppedError
 from tests.unit.deploy.fakes import STACK, live, live_pool, pool_record, state
 
 STOCKOUT = ("ERROR", "GCE_STOCKOUT")
@@ -27,9 +28,13 @@ DEADLINE = ("ERROR", "DEADLINE_EXCEEDED")
 
 
 class Fleet(EmptyReader):
-    """The cloud, the engine and the clock. A rebuilt pool fails `stockouts` more times."""
+    """The backend, its engine and the clock. A rebuilt pool fails `stockouts` more times."""
+
+    stack, is_sandbox, find_generated_ids = STACK, True, None
 
     def __init__(self, monkeypatch):
+        self.reader = self.engine = self
+        self.caller = Caller(Display(aside=True).show)
         self.pools = {f"dev-np-{index}": live_pool(index) for index in range(4)}
         self.running_jobs, self.runs, self.stockouts, self.now = [], [], 0, 0.0
         monkeypatch.setattr(time, "monotonic", lambda: self.now)
@@ -46,7 +51,7 @@ class Fleet(EmptyReader):
     def read_state(self):
         return state(*map(pool_record, range(4)))
 
-    def operate(self, args, show, env):
+    def operate(self, args, follow=None, env=None):
         replaced = [name_in(arg) for arg in args if arg.startswith("urn:")]
         self.runs.append((args[0], self.now, replaced))
         for name in replaced if args[0] == "up" else ():
@@ -55,12 +60,11 @@ class Fleet(EmptyReader):
         steps = {name: EngineStep("replace", "pool", name) for name in replaced}
         return EngineRun(all(pool.is_healthy for pool in self.pools.values()), steps=steps)
 
-    @property
-    def target(self):
-        return SandboxTarget(STACK, self, self, None)
+    def preflight(self):
+        return ()
 
     def work(self, **request):
-        return BringUp(self.target, UpRequest(Consent(), **request), Display(aside=True))
+        return BringUp(self, UpRequest(Consent(), **request))
 
     def up(self, **request):
         return self.work(**request).apply()
@@ -87,6 +91,19 @@ def test_retry_for_gives_up_on_time(fleet):
 
     assert [failure.name for failure in fleet.up(retry_seconds=45).failed] == ["dev-np-1"]
     assert [at for _, at, _ in fleet.runs] == [0, 10, 30, 45]
+
+
+def test_a_stop_ends_the_pause_between_two_tries(fleet):
+    fleet.pools["dev-np-1"], fleet.stockouts = live_pool(1, *STOCKOUT), 99
+
+    def stop_at_the_pause(event):
+        if "trying again" in getattr(event, "text", ""):
+            fleet.caller.stop.request()
+
+    fleet.caller = Caller(stop_at_the_pause)
+    with pytest.raises(StoppedError):
+        fleet.up(retry_seconds=3600)
+    assert (len(fleet.runs), fleet.now) == (1, 0)
 
 
 def test_a_retry_does_not_recreate_again_what_came_back(fleet):
@@ -153,7 +170,7 @@ def test_no_run_starts_unless_the_provider_says_that_it_keeps_adopted_slices(
     work = fleet.work()
     monkeypatch.setattr(work, "_spec", STACK.spec.model_copy(update={"adopted": adopted}))
 
-    def only_previews(args, show, env):
+    def only_previews(args, env):
         assert args[0] == "preview"
         return preview
 
@@ -173,7 +190,7 @@ def test_it_says_which_adopted_slices_are_no_longer_as_found():
 
 def test_consent_that_names_nothing_is_pointed_out(fleet, capsys):
     consent = Consent.parse(["np,dev-np-1,cluster,dev-pn-1"])
-    BringUp(fleet.target, UpRequest(consent), Display(aside=True))
+    BringUp(fleet, UpRequest(consent))
     assert capsys.readouterr().err == "--allow-loss: dev-pn-1 is no slice or group of this stack.\n"
 
 
@@ -219,7 +236,7 @@ def test_a_roll_may_not_delete_the_account_that_later_batches_run_as():
 
 
 def test_down_looks_for_jobs_again_just_before_it_destroys(fleet):
-    work = TakeDown(fleet.target, Consent(), Display(aside=True))
+    work = TakeDown(fleet, Consent())
     fleet.running_jobs = [LiveJob("llama", "default", frozenset({"dev-np-1"}))]
 
     with pytest.raises(SlicefleetError, match="llama"):
@@ -246,14 +263,19 @@ def test_a_job_that_starts_while_the_question_is_open_is_not_recreated_from_unde
         (False, False, None, ["refused"]),
     ],
 )
-def test_it_previews_and_asks_unless_told_not_to(fleet, monkeypatch, yes, preview, answer, runs):
+def test_it_previews_and_asks_unless_told_not_to(
+    fleet, slicefleet, monkeypatch, yes, preview, answer, runs
+):
+    def open_backend(stack, caller, sandbox):
+        fleet.caller = caller
+        return fleet
+
+    monkeypatch.setattr("slicefleet.api.open_backend", open_backend)
     monkeypatch.setattr("sys.stdin.isatty", lambda: answer is not None)
     monkeypatch.setattr("typer.confirm", lambda *_, **__: answer)
-    refused = []
 
-    try:
-        carry_out(fleet.work(), fleet.target, yes, preview, as_json=True)
-    except SlicefleetError:
-        refused.append("refused")
+    result = slicefleet("up", "dev", *["--yes"] * yes, *["--preview"] * preview)
 
+    refused = ["refused"] * ("Nothing was changed" in result.err)
     assert [command for command, _, _ in fleet.runs] + refused == runs
+    assert bool(result.code) == bool(refused)

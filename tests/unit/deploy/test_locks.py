@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from slicefleet.commands.deploy.display import Display
+from slicefleet.caller import Caller
 from slicefleet.engine.locks import Holder, LockedError, holders_in, leftovers
 from slicefleet.engine.recovery import Recovery
 from tests.sandbox.rehearsal import wait_for
@@ -94,10 +94,15 @@ def test_the_lock_is_broken_once_the_plugins_are_ended_and_never_past_a_live_run
             raise LockedError([run.holder, *[holder(os.getpid())] * also_live])
         return "done"
 
-    engine = SimpleNamespace(folder=tmp_path, stack="dev", env=run.env, call=call)
-    recovery = Recovery(
-        SimpleNamespace(engine=engine, program_folder=tmp_path), Display(aside=True)
+    engine = SimpleNamespace(
+        folder=tmp_path,
+        program_folder=tmp_path,
+        stack="dev",
+        env=run.env,
+        call=call,
+        caller=Caller(),
     )
+    recovery = Recovery(SimpleNamespace(engine=engine))
 
     if also_live:
         with pytest.raises(LockedError, match=f"pid {os.getpid()}"):

@@ -11,6 +11,7 @@ from pulumi_slicefleet.stackfile.config import read_config
 from slicefleet.backends.sandbox.conditions import Conditions
 from slicefleet.backends.sandbox.stack_copy import stack_copy
 from slicefleet.backends.sandbox.workspace import Workspace
+from slicefleet.caller import Caller
 from slicefleet.commands.sandbox.passthrough import PulumiCommand
 from slicefleet.stacks import load_stack
 from tests.conftest import ROOT
@@ -23,13 +24,13 @@ def file(tmp_path, monkeypatch):
     """A stack file in no project."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SLICEFLEET_SANDBOX", str(tmp_path / "sandbox"))
-    monkeypatch.setattr("slicefleet.engine.process.find_pulumi", lambda: (Path("pulumi"), "/bin"))
+    monkeypatch.setattr("slicefleet.engine.process.find_pulumi", lambda _: (Path("pulumi"), "/bin"))
     (tmp_path / "Pulumi.dev.yaml").write_text(DEV)
     return tmp_path / "Pulumi.dev.yaml"
 
 
 def engine_for(file, **options):
-    return Workspace("dev").engine(load_stack(str(file)), Conditions(), **options)
+    return Workspace("dev").engine(load_stack(str(file)), Conditions(), Caller(), **options)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pulumi_slicefleet.clients.google import Google
 from pulumi_slicefleet.resources import kind_of
 
 
-def lookalikes(config: Mapping[str, str], record: Record) -> list[str] | None:
+def find_generated_ids(config: Mapping[str, str], record: Record) -> list[str] | None:
     """The IDs of those with its title and labels. None if they would not prove it ours."""
     kind, inputs = kind_of(record["type"]), record["inputs"]
     labels, dashboard = inputs.get("userLabels", {}), inputs.get("dashboardJson")

@@ -23,11 +23,22 @@ class Conditions:
     faults: Sequence[tuple[str, str]] = field(default_factory=tuple)
     """Kinds, each with its pool."""
 
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.latency) and self.latency >= 0):
+            raise UsageError(f"--latency cannot be {self.latency}.", "Give seconds, from 0.")
+        for kind, pool in self.faults:
+            if kind not in FAULTS:
+                fix = suggestion(kind, FAULTS)
+                raise UsageError(f"{quoted(kind)} is not a kind of fault.", fix)
+            if not pool:
+                fix = f"Write it like {kind}:dev-np-3."
+                raise UsageError(f"--fault {kind} names no pool.", fix)
+
     @classmethod
     def parse(cls, latency: float | None, faults: Sequence[str] | None) -> Self:
-        if latency is not None and not (math.isfinite(latency) and latency >= 0):
-            raise UsageError(f"--latency cannot be {latency}.", "Give seconds, from 0.")
-        return cls(latency or 0.0, tuple(map(_fault, faults or ())))
+        """Each fault is written KIND:POOL."""
+        parts = (text.partition(":") for text in faults or ())
+        return cls(latency or 0.0, tuple((kind, pool) for kind, _, pool in parts))
 
     def pools_with(self, kind: str) -> set[str]:
         return {pool for each, pool in self.faults if each == kind}
@@ -54,12 +65,3 @@ def no_such_pool(pool: str, known: Collection[str]) -> UsageError:
     return UsageError(
         f"There is no slice {quoted(pool)}.", f"Did you mean `{near}`?" if near else others
     )
-
-
-def _fault(text: str) -> tuple[str, str]:
-    kind, _, pool = text.partition(":")
-    if kind not in FAULTS:
-        raise UsageError(f"{quoted(kind)} is not a kind of fault.", suggestion(kind, FAULTS))
-    if not pool:
-        raise UsageError(f"--fault {kind} names no pool.", f"Write it like {kind}:dev-np-3.")
-    return kind, pool

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pulumi_slicefleet.observe.adopted import claiming
 from pulumi_slicefleet.observe.descriptions import live_pool
 from pulumi_slicefleet.observe.model import (
     CachedImage,
@@ -23,19 +22,7 @@ from slicefleet.backends.sandbox import conditions as run
 from slicefleet.backends.sandbox.conditions import Conditions
 from slicefleet.backends.sandbox.store import JOB, Resource, Store
 
-if TYPE_CHECKING:
-    from slicefleet.stacks import Stack
-
 _DAEMON_SET = "kubernetes:apps/v1:DaemonSet"
-
-
-def sandbox_reader(stack: "Stack") -> FleetReader:
-    """Says on standard error that this is a rehearsal."""
-    from slicefleet.backends.sandbox.workspace import Workspace
-
-    workspace = Workspace(stack.name)
-    workspace.announce()
-    return claiming(SandboxReader(workspace.store), stack.spec.adopted)
 
 
 def from_environment() -> FleetReader:

@@ -22,7 +22,7 @@ from pulumi_slicefleet.stackfile.project import NAMESPACE, PulumiProject, find_p
 from slicefleet.backends.sandbox.conditions import Conditions
 from slicefleet.backends.sandbox.stack_copy import PACKAGES, PASSPHRASE, project_copy, stack_copy
 from slicefleet.backends.sandbox.store import Store
-from slicefleet.commands.terminal import warn
+from slicefleet.caller import Caller
 from slicefleet.engine.process import Engine
 from slicefleet.stacks import Stack
 
@@ -76,14 +76,13 @@ class Workspace:
         text = self._source.read_text() if self._source.exists() else ""
         return Path(text) if text and Path(text).is_file() else None
 
-    def announce(self) -> None:
-        warn(
-            f"Sandbox: this is a rehearsal in {self.folder}. Nothing reaches Google Cloud.",
-            color="yellow",
-        )
-
     def engine(
-        self, stack: Stack | None, conditions: Conditions, *, keep_edits: bool = False
+        self,
+        stack: Stack | None,
+        conditions: Conditions,
+        caller: Caller,
+        *,
+        keep_edits: bool = False,
     ) -> Engine:
         """`keep_edits` keeps what `pulumi config set` did to the copy, until the file changes."""
         if stack and stack.config.values is None:
@@ -99,7 +98,8 @@ class Workspace:
             ) from None
         shown = stack.path.absolute() if stack and not is_edited else self._copy
         env = self._environment(conditions) | {environment.STACK_FILE: str(shown)}
-        return Engine(self._project, self.name, env)
+        program = project.folder if project else None
+        return Engine(self._project, self.name, env, caller, program_folder=program)
 
     def has_state(self, stack: Stack | None) -> bool:
         project = stack.project if stack else find_project(Path.cwd())

@@ -1,21 +1,18 @@
 """`slicefleet up` and `slicefleet down`."""
 
-import contextlib
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from pulumi_slicefleet.changes.consent import Consent
-from pulumi_slicefleet.errors import SlicefleetError, UsageError
+from pulumi_slicefleet.errors import UsageError
+from slicefleet import api
 from slicefleet.backends.sandbox.conditions import Conditions
+from slicefleet.commands.deploy.asking import passphrase_prompt
+from slicefleet.commands.deploy.session import Session, refusals_reported
 from slicefleet.commands.options import JsonOption, PreviewOption, SandboxOption, StackArgument
 from slicefleet.commands.sandbox.options import FaultOption, LatencyOption
+from slicefleet.commands.signals import StopOnSignals
 from slicefleet.durations import seconds
-from slicefleet.stacks import Stack, load_stack
-
-if TYPE_CHECKING:
-    from slicefleet.deploy.target import Target
 
 YesOption = Annotated[
     bool, typer.Option("--yes", "-y", help="Do not preview and ask. This is not consent to a loss.")
@@ -48,21 +45,22 @@ def up(
     as_json: JsonOption = False,
 ) -> None:
     """Make the fleet match its stack file, after whatever became of the last run."""
-    from slicefleet.commands.deploy.display import Display
-    from slicefleet.commands.deploy.session import carry_out
-    from slicefleet.deploy.bring_up import BringUp, UpRequest
-
-    with reported():
-        if batch is not None and batch < 1:
-            raise UsageError(f"--batch cannot be {batch}.", "Give a number of slices, from 1.")
-        names = " ".join(recreate or ()).replace(",", " ").split()
-        patience = 0.0 if retry_for is None else seconds("--retry-for", retry_for)
-        request = UpRequest(Consent.parse(allow_loss or ()), names, batch, patience)
-        conditions = _conditions(sandbox, latency, fault)
-        loaded = load_stack(stack)
-        loaded.report.valid_spec()
-        target, display = _target(loaded, conditions), Display(aside=as_json)
-        carry_out(BringUp(target, request, display), target, yes, preview, as_json)
+    session = Session(must_ask=not (yes or preview), as_json=as_json)
+    with refusals_reported():
+        outcome = api.up(
+            stack,
+            preview=preview,
+            allow_loss=allow_loss or (),
+            recreate=recreate or (),
+            batch=batch,
+            retry_seconds=0.0 if retry_for is None else seconds("--retry-for", retry_for),
+            sandbox=_sandbox(sandbox, latency, fault),
+            confirm=session.confirm,
+            on_event=session.show,
+            stop=StopOnSignals(),
+            ask_passphrase=passphrase_prompt(),
+        )
+    session.report(outcome)
 
 
 def down(
@@ -76,49 +74,22 @@ def down(
     as_json: JsonOption = False,
 ) -> None:
     """Delete the fleet: its slices, cluster and network."""
-    from slicefleet.commands.deploy.display import Display
-    from slicefleet.commands.deploy.session import carry_out
-    from slicefleet.deploy.take_down import TakeDown
+    session = Session(must_ask=not (yes or preview), as_json=as_json)
+    with refusals_reported():
+        outcome = api.down(
+            stack,
+            preview=preview,
+            allow_loss=allow_loss or (),
+            sandbox=_sandbox(sandbox, latency, fault),
+            confirm=session.confirm,
+            on_event=session.show,
+            stop=StopOnSignals(),
+            ask_passphrase=passphrase_prompt(),
+        )
+    session.report(outcome)
 
-    with reported():
-        conditions = _conditions(sandbox, latency, fault)
-        target, display = _target(load_stack(stack), conditions), Display(aside=as_json)
-        work = TakeDown(target, Consent.parse(allow_loss or ()), display)
-        carry_out(work, target, yes, preview, as_json)
 
-
-def _conditions(
-    sandbox: bool, latency: float | None, faults: list[str] | None
-) -> Conditions | None:
+def _sandbox(sandbox: bool, latency: float | None, faults: list[str] | None) -> bool | Conditions:
     if not sandbox and (faults or latency is not None):
         raise UsageError("--latency and --fault are for a rehearsal.", "Add --sandbox.")
-    return Conditions.parse(latency, faults) if sandbox else None
-
-
-def _target(stack: Stack, conditions: Conditions | None) -> "Target":
-    from slicefleet.deploy.target import real_target, sandbox_target
-
-    return sandbox_target(stack, conditions) if conditions else real_target(stack)
-
-
-class _StoppedError(SlicefleetError):
-    """Any refusal, with the fields that the JSON of `up` and `down` always has."""
-
-    def __init__(self, cause: SlicefleetError) -> None:
-        super().__init__(cause.message, cause.fix)
-        self.exit_code = cause.exit_code
-        self._cause = cause
-
-    def details(self) -> dict[str, object]:
-        return {"changes": {}, "failed": [], **self._cause.details()}
-
-
-@contextlib.contextmanager
-def reported() -> Iterator[None]:
-    try:
-        yield
-    except SlicefleetError as error:
-        raise _StoppedError(error) from None
-    except KeyboardInterrupt:
-        stopped = SlicefleetError("Interrupted.", "Run the same command again to go on.")
-        raise _StoppedError(stopped) from None
+    return sandbox and Conditions.parse(latency, faults)

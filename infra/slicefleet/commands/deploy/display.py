@@ -1,24 +1,24 @@
 """What `up` and `down` show: a live picture on a terminal, plain lines anywhere else."""
 
-import contextlib
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, TextIO
 
 from pulumi_slicefleet.changes.losses import Loss
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import grouped
 from pulumi_slicefleet.resources import POOL, kind_of
 from pulumi_slicefleet.wording import counted, listed
+from slicefleet import events
+from slicefleet.commands.notices import show_notice
 from slicefleet.commands.terminal import printable, say, warn
 from slicefleet.durations import duration
-from slicefleet.engine.run import EngineRun, EngineStep
+from slicefleet.events import EngineStep
 
 if TYPE_CHECKING:  # Rich is loaded only for a terminal
     from rich.console import Group
-    from rich.live import Live
 
 _QUIET_SECONDS = 60.0
 _RETRIES = " While GKE says that it is busy, the provider retries in silence."
@@ -45,30 +45,31 @@ class Display:
 
     def __init__(self, *, aside: bool) -> None:
         self._stream = sys.stderr if aside else sys.stdout
-        self._plain = warn if aside else say
-        self._live: Live | None = None
-        self._heard: set[str] = set()
+        self.line = warn if aside else say
+        self._run: _Picture | _Lines = _Lines(self.line)
 
-    def line(self, text: str, color: str | None = None) -> None:
-        if self._live:
-            from rich.text import Text
+    def show(self, event: events.Event) -> None:
+        match event:
+            case events.Note(text):
+                self._run.note(text)
+            case events.Previewed(steps, losses):
+                self._preview(steps, losses)
+            case events.RunStarted(slices) if self._stream.isatty():
+                self._run = _Picture(self._stream, slices)
+            case events.RunStarted():
+                self._run = _Lines(self.line)
+            case events.StepChanged(urn, step):
+                self._run.change(urn, step)
+            case events.RunGoesOn():
+                self._run.refresh()
+            case events.RunEnded() if isinstance(self._run, _Picture):
+                self._run.close()
+                self._run = _Lines(self.line)
+            case _:
+                show_notice(event)
 
-            self._live.console.print(Text(printable(text), style=color or ""))
-        else:
-            self._plain(text, color=color)
-
-    def note(self, text: str) -> None:
-        self.line(text, "yellow")
-
-    def notes_of(self, run: EngineRun) -> None:
-        """Each once, however many runs repeat it."""
-        for text in list(run.notes):
-            if text not in self._heard:
-                self._heard.add(text)
-                self.note(text)
-
-    def plan(self, run: EngineRun, lost: Sequence[Loss]) -> None:
-        """A preview: the most dangerous first, and alike steps on one line."""
+    def _preview(self, steps: Sequence[EngineStep], lost: Sequence[Loss]) -> None:
+        """The most dangerous first, and alike steps on one line."""
         recreated = {
             each.pool.name for each in lost if each.pool and each.op is Effect.RECREATE_NODES
         }
@@ -77,45 +78,51 @@ class Display:
             is_worse = step.op == "update" and step.name in recreated
             return "recreate the nodes of" if is_worse else step.op
 
-        alike = grouped(run.steps.values(), lambda step: (op_of(step), step.kind))
+        alike = grouped(steps, lambda step: (op_of(step), step.kind))
         order = ["delete", "replace", "recreate the nodes of", "update"]
         for op, kind in sorted(alike, key=lambda key: [*order, key[0]].index(key[0])):
             names = sorted(
                 (step.name for step in alike[op, kind]), key=lambda name: (len(name), name)
             )
-            self.line(f"  {op} {len(names):,} {kind}: {listed(names)}", _OP_COLORS.get(op, "red"))
+            text = f"  {op} {len(names):,} {kind}: {listed(names)}"
+            self.line(text, color=_OP_COLORS.get(op, "red"))
 
-    @contextlib.contextmanager
-    def following(self, slices: Collection[str]) -> Iterator[Callable[[EngineRun], None]]:
-        """Gives the function to call as a run goes."""
-        if not self._stream.isatty():
-            yield _Lines(self).show
-            return
+
+class _Picture:
+    """One run on a terminal."""
+
+    def __init__(self, stream: TextIO, slices: Collection[str]) -> None:
         from rich.console import Console
         from rich.live import Live
 
-        started = time.monotonic()
-        console = Console(file=self._stream)
-        with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
+        self._slices, self._started = slices, time.monotonic()
+        self._steps: dict[str, EngineStep] = {}
+        self._live = Live(console=Console(file=stream), auto_refresh=False, redirect_stdout=False)
+        self._live.start()
 
-            def show(run: EngineRun) -> None:
-                self.notes_of(run)
-                seconds = time.monotonic() - started
-                live.update(picture(run, slices, seconds, console.width), refresh=True)
+    def note(self, text: str) -> None:
+        from rich.text import Text
 
-            self._live = live
-            try:
-                yield show
-            finally:
-                self._live = None
+        self._live.console.print(Text(printable(text), style="yellow"))
+
+    def change(self, urn: str, step: EngineStep) -> None:
+        self._steps[urn] = step
+
+    def refresh(self) -> None:
+        seconds, width = time.monotonic() - self._started, self._live.console.width
+        self._live.update(picture(self._steps.values(), self._slices, seconds, width), refresh=True)
+
+    def close(self) -> None:
+        self._live.stop()
 
 
-def picture(run: EngineRun, slices: Collection[str], seconds: float, width: int) -> "Group":
+def picture(
+    steps: Collection[EngineStep], slices: Collection[str], seconds: float, width: int
+) -> "Group":
     """One character a slice, in tens, so that 640 of them take ten lines."""
     from rich.console import Group
     from rich.text import Text
 
-    steps = list(run.steps.values())
     states = dict.fromkeys(slices, "untouched")
     states |= {step.name: step.state for step in steps if step.type == POOL}
     counts: Counter[str] = Counter(step.state for step in steps)
@@ -153,24 +160,27 @@ def _line(step: EngineStep) -> str:
 class _Lines:
     """A line when a step ends, one when a slow step starts, and a sign of life every minute."""
 
-    def __init__(self, display: Display) -> None:
-        self._display = display
-        self._shown: dict[str, str] = {}
+    def __init__(self, line: Callable[..., None]) -> None:
+        self._line = line
+        self._steps: dict[str, EngineStep] = {}
         self._spoke = time.monotonic()
 
-    def show(self, run: EngineRun) -> None:
-        self._display.notes_of(run)
-        for urn, step in run.steps.items():
-            is_worth_it = step.state != "running" or kind_of(step.type).is_slow
-            if is_worth_it and self._shown.get(urn) != step.state:
-                self._shown[urn] = step.state
-                self._say(_line(step))
-        running = [step for step in run.steps.values() if step.state == "running"]
+    def note(self, text: str) -> None:
+        self._line(text, color="yellow")
+
+    def change(self, urn: str, step: EngineStep) -> None:
+        before, self._steps[urn] = self._steps.get(urn), step
+        is_news = before is None or before.state != step.state
+        if is_news and (step.state != "running" or kind_of(step.type).is_slow):
+            self._say(_line(step))
+
+    def refresh(self) -> None:
+        running = [step for step in self._steps.values() if step.state == "running"]
         if running and time.monotonic() - self._spoke > _QUIET_SECONDS:
             names = listed([step.name for step in running], 3)
             why = _RETRIES if any(step.type == POOL for step in running) else ""
             self._say(f"{counted(len(running), 'step')} still running: {names}.{why}")
 
     def _say(self, text: str) -> None:
-        self._display.line(text)
+        self._line(text)
         self._spoke = time.monotonic()

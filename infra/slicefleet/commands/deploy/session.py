@@ -1,76 +1,86 @@
-"""Preview, ask, act, report: what `up` and `down` share."""
+"""The terminal's side of one `up` or `down`: it shows the events, asks, and reports."""
 
-import sys
-from typing import Protocol
+import contextlib
+from collections.abc import Iterator
 
 import typer
 
-from pulumi_slicefleet.errors import SlicefleetError, UsageError
+from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.plain_data import grouped
 from pulumi_slicefleet.wording import listed
-from slicefleet.commands.deploy.display import done
+from slicefleet.commands.deploy.asking import agrees, require_a_terminal
+from slicefleet.commands.deploy.display import Display, done
 from slicefleet.commands.terminal import print_json, say, warn
 from slicefleet.deploy.outcome import Outcome
-from slicefleet.deploy.target import SandboxTarget, Target
+from slicefleet.events import ChecksPassed, Event
+from slicefleet.stop import StoppedError
 
 
-class Work(Protocol):
-    def preview(self) -> Outcome: ...
+class Session:
+    def __init__(self, *, must_ask: bool, as_json: bool) -> None:
+        self.confirm = self._confirm if must_ask else None
+        self._as_json = as_json
+        self._display = Display(aside=as_json)
+        self._stack = ""
 
-    def apply(self) -> Outcome: ...
+    def show(self, event: Event) -> None:
+        if isinstance(event, ChecksPassed) and self.confirm:
+            # Only now, so that a script with no --yes hears of a refusal first.
+            require_a_terminal()
+            self._stack = event.stack
+        self._display.show(event)
 
+    def report(self, outcome: Outcome) -> None:
+        if self._as_json:
+            print_json(outcome.as_json())
+        else:
+            _describe(outcome)
+        if not outcome.ok:
+            raise typer.Exit(1)
 
-def carry_out(work: Work, target: Target, yes: bool, preview: bool, as_json: bool) -> None:
-    require_a_way_to_ask(yes, preview)
-    outcome = work.apply() if yes and not preview else work.preview()
-    is_preview = preview or not yes
-    if outcome.ok and is_preview and not preview:
-        warn(_summary(outcome, is_preview=True))
-        ask(f"Go ahead on {target.stack.name}?")
-        outcome, is_preview = work.apply(), False
-
-    is_sandbox = isinstance(target, SandboxTarget)
-    if as_json:
-        print_json(outcome.as_json() | {"preview": is_preview, "sandbox": is_sandbox})
-    else:
-        _report(outcome, is_preview, is_sandbox)
-    if not outcome.ok:
-        raise typer.Exit(1)
-
-
-def require_a_way_to_ask(yes: bool, preview: bool) -> None:
-    if not (yes or preview or sys.stdin.isatty()):
-        raise UsageError(
-            "Nothing was changed: there is no terminal on which to ask.",
-            "Add --yes to go ahead, or --preview to only look.",
-        )
+    def _confirm(self, preview: Outcome) -> bool:
+        warn(_summary(preview))
+        return agrees(f"Go ahead on {self._stack}?")
 
 
-def ask(question: str) -> None:
-    try:
-        agreed = typer.confirm(question, err=True)
-    except typer.Abort:
-        agreed = False
-    if not agreed:
-        raise SlicefleetError("Nothing was changed.")
-
-
-def _report(outcome: Outcome, is_preview: bool, is_sandbox: bool) -> None:
+def _describe(outcome: Outcome) -> None:
     for reason, failed in grouped(outcome.failed, lambda each: each.reason).items():
         say(f"failed: {listed([each.name for each in failed], len(failed))}: {reason}", color="red")
         say(f"  fix: {failed[0].fix}")
     if outcome.problem:
         warn(f"error: {outcome.problem}", color="red")
-    ending = " This was a rehearsal." if is_sandbox else ""
-    say(_summary(outcome, is_preview) + ending, color="green" if outcome.ok else "red", bold=True)
+    ending = " This was a rehearsal." if outcome.is_sandbox else ""
+    say(_summary(outcome) + ending, color="green" if outcome.ok else "red", bold=True)
 
 
-def _summary(outcome: Outcome, is_preview: bool) -> str:
+def _summary(outcome: Outcome) -> str:
     parts = [
-        f"{count:,} {f'to {op}' if is_preview else done(op)}"
+        f"{count:,} {f'to {op}' if outcome.is_preview else done(op)}"
         for op, count in outcome.changes.items()
         if op != "same"
     ] or ["no changes"]
     parts += [f"{len(outcome.failed):,} failed"] if outcome.failed else []
-    heading = "Failed" if not outcome.ok else "Preview" if is_preview else "Done"
+    heading = "Failed" if not outcome.ok else "Preview" if outcome.is_preview else "Done"
     return f"{heading}: {', '.join(parts)}."
+
+
+class _RefusedRunError(SlicefleetError):
+    """Any refusal, with the fields that the JSON of `up` and `down` always has."""
+
+    def __init__(self, cause: SlicefleetError) -> None:
+        super().__init__(cause.message, cause.fix)
+        self.exit_code = cause.exit_code
+        self._cause = cause
+
+    def details(self) -> dict[str, object]:
+        return {"changes": {}, "failed": [], **self._cause.details()}
+
+
+@contextlib.contextmanager
+def refusals_reported() -> Iterator[None]:
+    try:
+        yield
+    except SlicefleetError as error:
+        raise _RefusedRunError(error) from None
+    except KeyboardInterrupt:
+        raise _RefusedRunError(StoppedError()) from None

@@ -11,10 +11,11 @@ from slicefleet.commands.job import display, flags
 from slicefleet.commands.job.options import ForceOption, NameArgument
 from slicefleet.commands.job.submit import submit
 from slicefleet.commands.options import JsonOption, StackArgument
+from slicefleet.commands.progress import options as measures
 from slicefleet.commands.terminal import print_json, say, warn
 from slicefleet.jobs.api import Jobs
 from slicefleet.jobs.state import State
-from slicefleet.progress import options as measures
+from slicefleet.progress.options import Options
 
 app = typer.Typer(help="Run training jobs on the fleet.", no_args_is_help=True)
 app.command()(submit)
@@ -136,10 +137,10 @@ def progress(
     batch_size: measures.BatchSizeOption = None,
 ) -> None:
     """How fast a job goes, when it ends, and what the rest will cost."""
-    from slicefleet.progress.watch import watch
+    from slicefleet.commands.progress.live import watch
 
     jobs = Jobs(stack, notify=warn)
-    given = measures.Options(
+    given = Options(
         steps=steps,
         usd_per_hour=usd_per_hour,
         parameters=parameters,

@@ -16,10 +16,14 @@ from slicefleet.backends.sandbox.conditions import Conditions, no_such_pool
 from slicefleet.backends.sandbox.pools import Pools
 from slicefleet.backends.sandbox.store import JOB, Resource, Store
 from slicefleet.backends.sandbox.workspace import Workspace
+from slicefleet.caller import Caller
+from slicefleet.commands.notices import show_notice
 from slicefleet.commands.options import StackArgument
 from slicefleet.commands.sandbox.options import FaultOption, LatencyOption
 from slicefleet.commands.sandbox.passthrough import PulumiCommand
+from slicefleet.commands.signals import exit_code_of
 from slicefleet.commands.terminal import say
+from slicefleet.events import SandboxOpened
 from slicefleet.stacks import Stack, load_stack
 
 app = typer.Typer(help="Rehearse with no account: run Pulumi on a local stand-in for the cloud.")
@@ -40,12 +44,12 @@ def exec_(
     with contextlib.chdir(pulumi.folder):
         workspace = Workspace(pulumi.stack or _implied_stack(pulumi))
         stack = _stack_for(pulumi, workspace)
-        engine = workspace.engine(stack, conditions, keep_edits=True)
+        engine = workspace.engine(stack, conditions, Caller(show_notice), keep_edits=True)
         if pulumi.needs_stack and not pulumi.makes_stack:
-            workspace.announce()
+            show_notice(SandboxOpened(workspace.folder))
             if not (pulumi.has_stack_flag and workspace.has_state(stack)):
                 engine.call("stack", "select", "--create")
-    raise typer.Exit(engine.hand_over(pulumi.args))
+    raise typer.Exit(exit_code_of(engine.start(pulumi.args)))
 
 
 @app.command()

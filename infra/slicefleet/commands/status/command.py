@@ -2,12 +2,11 @@ from typing import Annotated
 
 import typer
 
-from pulumi_slicefleet.observe.readers import reader_for
+from slicefleet import api
+from slicefleet.commands.notices import show_notice
 from slicefleet.commands.options import JsonOption, SandboxOption, StackArgument
 from slicefleet.commands.status.display import show
 from slicefleet.commands.terminal import print_json
-from slicefleet.stacks import load_stack
-from slicefleet.status.report import read_status
 
 
 def status(
@@ -19,16 +18,7 @@ def status(
     ] = False,
 ) -> None:
     """Show each slice's health and job, drift from the stack file, and what idle slices cost."""
-    loaded = load_stack(stack)
-    spec = loaded.spec
-    if sandbox:
-        from slicefleet.backends.sandbox.reader import sandbox_reader
-
-        reader = sandbox_reader(loaded)
-    else:
-        reader = reader_for(loaded.config.values or {})
-
-    report = read_status(spec, reader)
+    report = api.status(stack, sandbox=sandbox, on_event=show_notice)
     ok = not (fail_on_drift and report.drift)
     if as_json:
         print_json({"ok": ok, "sandbox": sandbox, **report.as_json()})

@@ -1,0 +1,117 @@
+"""`check`, `plan`, `status`, `up` and `down`, for a program to call.
+
+Nothing here prints, prompts or sets a signal handler. A refusal is a `SlicefleetError`, and what
+happens meanwhile is told to `on_event` (see `slicefleet.events`), on the calling thread. Each
+function imports only what it needs, since Pulumi and the clients take seconds to load.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from pulumi_slicefleet.changes.consent import Consent
+from pulumi_slicefleet.checks.report import Report
+from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.findings import Finding
+from pulumi_slicefleet.wording import names_in
+from slicefleet.backends.choice import open_backend
+from slicefleet.backends.sandbox.conditions import Conditions
+from slicefleet.caller import Caller, OnEvent, ignore
+from slicefleet.stacks import load_stack
+from slicefleet.stop import Stop, StoppedError
+
+if TYPE_CHECKING:
+    from slicefleet.deploy.outcome import Outcome
+    from slicefleet.plan.model import Plan
+    from slicefleet.status.report import FleetStatus
+
+__all__ = ["Conditions", "Stop", "StoppedError", "check", "down", "plan", "status", "up"]
+
+StackName = str | os.PathLike[str]
+"""A stack's name in the project around the working folder, or the path of a stack file."""
+
+
+def check(stack: StackName) -> Report:
+    """Find what would fail, and what the fleet needs and costs. Takes no credentials.
+
+    Every fault is a finding in the report, a missing file too.
+    """
+    try:
+        return load_stack(stack).report
+    except SlicefleetError as error:
+        file = os.fspath(stack)
+        return Report(
+            [Finding("error", "no-stack-file", (), error.message, error.fix, file=file)], None
+        )
+
+
+def plan(stack: StackName, source: str | os.PathLike[str]) -> "Plan":
+    """Say what the edit since `source`, a git revision or another file, will do to a live fleet.
+
+    Takes no credentials and no state. What `up` would refuse is in the plan's `refusal`.
+    """
+    from slicefleet.plan.base_stack import base_stack_of
+    from slicefleet.plan.model import make_plan
+
+    new = load_stack(stack)
+    return make_plan(base_stack_of(new, os.fspath(source)), new)
+
+
+def status(stack: StackName, *, sandbox: bool = False, on_event: OnEvent = ignore) -> "FleetStatus":
+    """Read each slice's health and job, drift from the stack file, and what idle slices cost."""
+    from slicefleet.status.report import read_status
+
+    loaded = load_stack(stack)
+    return read_status(loaded.spec, open_backend(loaded, Caller(on_event), sandbox).reader)
+
+
+def up(
+    stack: StackName,
+    *,
+    preview: bool = False,
+    allow_loss: str | Iterable[str] = (),
+    recreate: str | Iterable[str] = (),
+    batch: int | None = None,
+    retry_seconds: float = 0.0,
+    sandbox: bool | Conditions = False,
+    confirm: "Callable[[Outcome], bool] | None" = None,
+    on_event: OnEvent = ignore,
+    stop: Stop | None = None,
+    ask_passphrase: Callable[[], str] | None = None,
+) -> "Outcome":
+    """Make the fleet match its stack file, after whatever became of the last run.
+
+    It goes ahead at once, unless `confirm` is given: that is shown a preview, and decides. Neither
+    is consent to a loss, which only `allow_loss` gives. A run in which resources failed returns an
+    outcome that is not `ok`. `ask_passphrase` is called if the stack has one that the environment
+    does not hold.
+    """
+    from slicefleet.deploy.bring_up import BringUp, UpRequest
+    from slicefleet.deploy.work import carry_out
+
+    request = UpRequest(Consent.parse(allow_loss), names_in(recreate), batch, retry_seconds)
+    loaded = load_stack(stack)
+    loaded.report.valid_spec()  # before a sandbox is made or a passphrase asked for
+    backend = open_backend(loaded, Caller(on_event, stop or Stop(), ask_passphrase), sandbox)
+    return carry_out(BringUp(backend, request), backend, preview=preview, confirm=confirm)
+
+
+def down(
+    stack: StackName,
+    *,
+    preview: bool = False,
+    allow_loss: str | Iterable[str] = (),
+    sandbox: bool | Conditions = False,
+    confirm: "Callable[[Outcome], bool] | None" = None,
+    on_event: OnEvent = ignore,
+    stop: Stop | None = None,
+    ask_passphrase: Callable[[], str] | None = None,
+) -> "Outcome":
+    """Delete the fleet: its slices, cluster and network. The arguments are those of `up`."""
+    from slicefleet.deploy.take_down import TakeDown
+    from slicefleet.deploy.work import carry_out
+
+    caller = Caller(on_event, stop or Stop(), ask_passphrase)
+    backend = open_backend(load_stack(stack), caller, sandbox)
+    work = TakeDown(backend, Consent.parse(allow_loss))
+    return carry_out(work, backend, preview=preview, confirm=confirm)

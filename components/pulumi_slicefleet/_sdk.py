@@ -153,7 +153,12 @@ async def preview_offline(
 
     monitor, silent = Monitor(NoCloud()), logging.Logger(__name__, logging.CRITICAL)
     mocks.set_mocks(monitor.mocks, project, stack, preview=True, logger=silent, monitor=monitor)
-    await run_pulumi_func(run)
+    # Mocks leave one set of unfinished outputs to all runs, whatever their event loop.
+    settings.SETTINGS.outputs = unfinished = set()
+    try:
+        await run_pulumi_func(run)
+    finally:
+        unfinished.clear()
     return [each for each in registered.values() if each.type != STACK], outputs
 
 

@@ -1,6 +1,3 @@
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
-
 import pulumi
 import pulumi_gcp as gcp
 import pytest
@@ -84,10 +81,7 @@ def test_two_fleets_fit_in_one_program():
 )
 def test_two_fleets_with_operators_fit_in_one_program():
     project = {"operators": ["ops@example.com"], "securityGroup": "gke-security-groups@example.com"}
-    # Once a resource has failed to register, every later `record` in that process fails too.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        counting = process.submit(count_clusters_of_two_fleets, f"  slicefleet:project: {project}")
-        assert counting.result() == 2
+    assert count_clusters_of_two_fleets(f"  slicefleet:project: {project}") == 2
 
 
 def test_children_are_attributes():

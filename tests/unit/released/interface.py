@@ -38,24 +38,34 @@ def describe(packages, whole=(), names=()):
         if found.path not in paths:
             ahead += _own_types(source, found, packages)
         paths.setdefault(found.path, {found.path}).add(path)
+    classes = _class_names({path: _imported(path) for path in paths})
     return {
-        path: {"paths": sorted(paths[path]), **_describe(source[path], paths)}
+        path: {"paths": sorted(paths[path]), **_describe(source[path], paths, classes)}
         for path in sorted(paths)
     }
 
 
 def breaks(described):
     """One sentence for each thing that a user of the release can no longer do."""
-    found = []
+    found, targets = [], {}
     for entry in described.values():
         for path in entry["paths"]:
             try:
-                target = _imported(path)
+                targets[path] = entry, _imported(path)
             except (ImportError, AttributeError):
                 found.append(f"{path}: it cannot be imported")
-            else:
-                found += [f"{path}{text}" for text in _breaks(entry, target)]
+    classes = _class_names({path: target for path, (_, target) in targets.items()})
+    for path, (entry, target) in targets.items():
+        found += [f"{path}{text}" for text in _breaks(entry, target, classes)]
     return found
+
+
+def _class_names(targets):
+    return {
+        target: path.rpartition(".")[2]
+        for path, target in targets.items()
+        if inspect.isclass(target)
+    }
 
 
 def _imported(path):
@@ -109,34 +119,37 @@ def _type_expressions(found):
         yield found.annotation or found.value
 
 
-def _describe(found, public):
+def _describe(found, public, classes):
     target = _imported(found.path)
     if found.is_function:
-        return {"parameters": parameters(target)}
+        return {"parameters": parameters(target, classes)}
     if not found.is_class:
         return {}
     if issubclass(target, enum.Enum):
         entry = {"values": {each.name: each.value for each in target}}
     else:
         is_protocol = getattr(target, "_is_protocol", False)
-        entry = {} if is_protocol else {"parameters": parameters(target)}
+        entry = {} if is_protocol else {"parameters": parameters(target, classes)}
     owners = (found, *found.mro())
     names = {name for owner in owners for name in owner.members}
     names |= {name for owner in owners for name in _set_on_self(_imported(owner.path))}
     names = sorted(filter(_is_public, names - set(entry.get("values", ()))))
-    methods = {name: method_parameters(target, name) for name in names if _is_method(target, name)}
+    methods = {
+        name: method_parameters(target, name, classes) for name in names if _is_method(target, name)
+    }
     entry["bases"] = [base.path for base in found.mro() if base.path in public]
     entry["attributes"] = [name for name in names if name not in methods]
     entry["methods"] = methods
     return {key: value for key, value in entry.items() if value or key == "parameters"}
 
 
-def _breaks(entry, target):
+def _breaks(entry, target, classes):
     if "parameters" in entry:
         if not callable(target):
             yield ": it cannot be called"
             return
-        yield from (f": {text}" for text in broken_calls(entry["parameters"], parameters(target)))
+        after = parameters(target, classes)
+        yield from (f": {text}" for text in broken_calls(entry["parameters"], after))
     for name, value in entry.get("values", {}).items():
         if getattr(getattr(target, name, None), "value", None) != value:
             yield f".{name}: it is no longer a member with the value {value!r}"
@@ -151,7 +164,7 @@ def _breaks(entry, target):
             yield f".{name}: the attribute is gone"
     for name, before in entry.get("methods", {}).items():
         if _is_method(target, name):
-            after = method_parameters(target, name)
+            after = method_parameters(target, name, classes)
             yield from (f".{name}: {text}" for text in broken_calls(before, after))
         else:
             yield f".{name}: the method is gone"

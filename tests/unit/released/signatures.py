@@ -1,15 +1,19 @@
 """How a function or a class can be called, read from the live object, and what breaks a caller.
 
-A parameter is one string: its kind, its name and any default, such as `keyword opts = None`.
+A parameter is one string: its kind, name, types and default, as in `keyword tail: int = 50`.
 """
 
 import dataclasses
 import enum
 import inspect
+from collections import namedtuple
 from inspect import Parameter
 
 from pydantic import BaseModel
 
+from tests.unit.released.annotations import allowed
+
+_Parsed = namedtuple("_Parsed", "place kind types default")
 _KINDS = {
     Parameter.POSITIONAL_ONLY: "positional",
     Parameter.POSITIONAL_OR_KEYWORD: "either",
@@ -19,62 +23,80 @@ _KINDS = {
 }
 
 
-def parameters(target):
+def parameters(target, released_names):
+    scope = vars(inspect.getmodule(target))
+
+    def spell(kind, name, hint, default=Parameter.empty):
+        types = " | ".join(sorted(allowed(hint, scope, released_names)))
+        text = f"{kind} {name}: {types}" if types else f"{kind} {name}"
+        return text if default is Parameter.empty else f"{text} = {_value(default)}"
+
     defaults = _field_defaults(target)
     if inspect.isclass(target) and issubclass(target, BaseModel):
         # Pydantic's own signature has the camelCase aliases in place of the names.
-        return [_spell("keyword", name, default) for name, default in defaults.items()]
+        fields = target.model_fields
+        return [spell("keyword", name, fields[name].annotation, defaults[name]) for name in fields]
     try:
-        found = inspect.signature(target).parameters.values()
+        signature = inspect.signature(target)
     except ValueError:  # the constructor is a built-in one
         return []
-    return [
-        _spell(
+    spelt = [
+        spell(
             _KINDS[each.kind],
             each.name,
+            each.annotation,
             defaults[each.name] if repr(each.default) == "<factory>" else each.default,
         )
-        for each in found
+        for each in signature.parameters.values()
     ]
+    if inspect.isclass(target):
+        return spelt
+    return [*spelt, spell("result", "return", signature.return_annotation)]
 
 
-def method_parameters(owner, name):
+def method_parameters(owner, name, released_names):
     takes_self = inspect.isfunction(inspect.getattr_static(owner, name))
-    return parameters(getattr(owner, name))[takes_self:]
+    return parameters(getattr(owner, name), released_names)[takes_self:]
 
 
 def broken_calls(before, after):
     old, new = _parsed(before), _parsed(after)
-    for name, (place, kind, default) in old.items():
-        if name not in new:
+    gave, gives = old.pop("return", None), new.pop("return", None)
+    if gave and gives and gave.types and (more := gives.types - gave.types):
+        yield f"it may now return {' | '.join(sorted(more))}"
+    for name, was in old.items():
+        if name in new:
+            yield from _broken_parameter(name, was, new[name])
+        else:
             yield f"the parameter {name} is gone"
-            continue
-        new_place, new_kind, new_default = new[name]
-        if new_kind != kind:
-            yield f"the parameter {name} was of the kind {kind}, and is of the kind {new_kind}"
-        elif kind in ("positional", "either") and new_place != place:
-            yield f"the parameter {name} has moved"
-        if default and not new_default:
-            yield f"the parameter {name} is now required"
-        elif default and new_default != default:
-            yield f"the default of {name} was {default}, and is {new_default}"
-    for name, (_, kind, default) in new.items():
-        if name not in old and not default and not kind.startswith("*"):
+    for name, now in new.items():
+        if name not in old and not now.default and not now.kind.startswith("*"):
             yield f"the new parameter {name} is required"
+
+
+def _broken_parameter(name, was, now):
+    if now.kind != was.kind:
+        yield f"the parameter {name} was of the kind {was.kind}, and is of the kind {now.kind}"
+    elif was.kind in ("positional", "either") and now.place != was.place:
+        yield f"the parameter {name} has moved"
+    if was.default and not now.default:
+        yield f"the parameter {name} is now required"
+    elif was.default and now.default != was.default:
+        yield f"the default of {name} was {was.default}, and is {now.default}"
+    if now.types and (refused := was.types - now.types):
+        yield f"the parameter {name} no longer takes {' | '.join(sorted(refused))}"
 
 
 def _parsed(spelt):
     parsed = {}
     for place, text in enumerate(spelt):
-        head, _, default = text.partition(" = ")
+        typed, _, default = text.partition(" = ")
+        head, _, types = typed.partition(": ")
         kind, name = head.split()
+        found = _Parsed(place, kind, set(types.split(" | ")) - {""}, default)
         # No caller can see what `*args` is called.
-        parsed[kind if kind.startswith("*") else name] = (place, kind, default)
+        parsed[kind if kind.startswith("*") else name] = found
     return parsed
-
-
-def _spell(kind, name, default):
-    return f"{kind} {name}" + ("" if default is Parameter.empty else f" = {_value(default)}")
 
 
 def _field_defaults(target):

@@ -8,7 +8,10 @@ import pytest
 
 from tests.unit.released import interface
 
-INIT = "from sample.core import Fleet, Refusal, make\n__all__ = ['Fleet', 'Refusal', 'make']\n"
+INIT = """
+from sample.core import Fleet, Refusal, find, make
+__all__ = ["Fleet", "Refusal", "find", "make"]
+"""
 CORE = """
 import enum
 from dataclasses import dataclass, field
@@ -45,6 +48,7 @@ class Fleet(Base):
     def pools(self, limit=10) -> list[Pool]: ...
 
 def make(name: str, zone, *, wait=True): ...
+def find(key: "int | Disk", tags: dict[str, int | None]) -> Pool | None: ...
 """
 POOLS = "    def pools(self, limit=10) -> list[Pool]: ...\n"
 ERROR = "    @property\n    def error(self) -> Error: ...\n"
@@ -111,6 +115,10 @@ def edited(edits):
         ({"count: int = 4": "count: int = 5"}, "Spec: the default of count"),
         ({"count: int = 4": "slices: int = 4"}, "Spec: the parameter count is gone"),
         ({"= Disk()": "= Disk(size=1)"}, "Spec: the default of disk"),
+        ({"int | Disk": "int"}, "find: the parameter key no longer takes Disk"),
+        ({"int | None]": "int]"}, "the parameter tags no longer takes dict[str, None]"),
+        ({"zone: str": "zone: int"}, "Spec: the parameter zone no longer takes str"),
+        ({"-> list[Pool]": "-> list[Pool] | None"}, "pools: it may now return None"),
     ],
 )
 def test_it_fails_on(breaks, edits, said):
@@ -118,7 +126,7 @@ def test_it_fails_on(breaks, edits, said):
 
 
 def test_it_fails_on_a_name_that_is_no_longer_exported(breaks):
-    assert breaks(__init__="from sample.core import Fleet, Refusal") == (
+    assert breaks(__init__="from sample.core import Fleet, Refusal, find") == (
         "sample.make: it cannot be imported"
     )
 
@@ -141,6 +149,10 @@ def test_it_fails_on_a_name_that_left_the_module_that_defined_it(breaks):
         {"size: int = 100": "size: int = 100\n    kind: str = 'ssd'"},
         {'    UP = "up"\n': '    NEW = "new"\n    UP = "up"\n', POOLS: f"{POOLS}    extra = 1\n"},
         {"name: str": "name: str | None"},
+        {"name: str": "name: Input[str]", "import enum": "import enum; from pulumi import Input"},
+        {"int | None]": "int | str | None]"},
+        {"-> Pool | None": "-> Pool"},
+        {"import enum": "from __future__ import annotations\nimport enum"},
     ],
 )
 def test_it_passes_on(breaks, edits):

@@ -18,6 +18,8 @@ from contextlib import closing
 from pathlib import Path
 
 HERE = Path(__file__).parent
+NAMES = sorted(str(each.parent.relative_to(HERE)) for each in HERE.glob("*/*/Pulumi.dev.yaml"))
+"""Such as `0.1.0/plain`."""
 
 _ARCHIVE = "project.json.gz"
 _STACK_FILE = "stacks/Pulumi.dev.yaml"

@@ -16,7 +16,7 @@ def restored(tmp_path):
     rehearsal.stop()
 
 
-@pytest.mark.parametrize("name", ["0.1.0/plain", "0.1.0/adopted"])
+@pytest.mark.parametrize("name", stored.NAMES)
 def test_a_preview_leaves_a_released_stack_as_it_is(restored, name):
     stored.restore(name, restored.folder)
     before = len(restored.state()["resources"])

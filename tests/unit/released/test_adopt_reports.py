@@ -1,10 +1,9 @@
 """The JSON fields of `adopt`, and those of `status` that only someone else's cluster brings out."""
 
-from tests.unit.adopt.conftest import cloud  # noqa: F401 (a fixture)
 from tests.unit.adopt.test_command import ADOPT, live  # noqa: F401 (a fixture)
 from tests.unit.released.pin import assert_report_kept
 
-# ruff: noqa: F811 (a test's arguments name those fixtures)
+# ruff: noqa: F811 (a test's arguments name that fixture)
 
 
 def test_adopt_keeps_its_fields(live, slicefleet):

@@ -4,14 +4,7 @@ import json
 
 import pytest
 
-from tests.unit.jobs.conftest import (  # noqa: F401 (fixtures)
-    _no_outside_settings,
-    cloud,
-    job,
-    registry,
-    stack,
-    write_stack,
-)
+from tests.unit.jobs.conftest import cluster, job, stack, write_stack  # noqa: F401 (fixtures)
 from tests.unit.jobs.objects import failed, pod, running, stamped, succeeded
 from tests.unit.released.pin import assert_report_kept, released
 
@@ -28,20 +21,20 @@ def submit(job, registry):
 
 
 @pytest.fixture
-def old_job(cloud, registry, submit):
+def old_job(cluster, registry, submit):
     """Puts the release's own JobSet in the cluster, in the state of the one given."""
 
     def submitted():
         submit()
-        text = json.dumps(cloud.objects["jobsets"]["run"])
+        text = json.dumps(cluster.get("jobsets", "run"))
         return json.loads(text.replace(registry.host, "example.com"))
 
     def put(like):
         jobset = released("jobset", submitted)
         jobset["spec"]["suspend"] = False
-        cloud.put("jobsets", jobset | {"status": like["status"]})
-        worker = cloud.put("pods", pod())["metadata"]["name"]
-        cloud.logs[worker].append([stamped(2 * n, STEP.format(n)) for n in range(30)])
+        cluster.put("jobsets", jobset | {"status": like["status"]})
+        worker = cluster.put("pods", pod())["metadata"]["name"]
+        cluster.log(worker).append([stamped(2 * n, STEP.format(n)) for n in range(30)])
 
     return put
 

@@ -25,6 +25,7 @@ _ARCHIVE = "project.json.gz"
 _STACK_FILE = "stacks/Pulumi.dev.yaml"
 _CLOUD = ".slicefleet/dev/cloud.db"
 _STATE = ".slicefleet/dev/state/.pulumi/stacks/slicefleet/dev.json"
+_POOL = "gcp:container/nodePool:NodePool"
 # Logs, caches and earlier copies of the state: no run reads them.
 _LEFT_OUT = {"home", "history", "backups", "__pycache__", ".bak", ".attrs"}
 _OF_ONE_MACHINE = ("sourcePosition", "stackTrace")
@@ -60,12 +61,28 @@ def record(checkout, stored):
         env = {k: v for k, v in os.environ.items() if not k.startswith(("SLICEFLEET_", "PYTHON"))}
         up = [python, "-m", "slicefleet", "up", "dev", "--sandbox", "--yes"]
         subprocess.run(up, cwd=project, env=env, check=True)
+        if stored.name == "adopted":
+            _unlabel_pools(project)
+            subprocess.run(up, cwd=project, env=env, check=True)
         files = {name: _text(project, name) for name in _worth_storing(project)}
     text = json.dumps(files, indent=1, sort_keys=True)
     text = text.replace(str(project), "<project>").replace(python, "<python>")
     for place in (checkout, Path.home(), tempfile.gettempdir()):
         assert f"{place}/" not in text, f"a path under {place} would be stored"
     (stored / _ARCHIVE).write_bytes(gzip.compress(text.encode(), mtime=0))
+
+
+def _unlabel_pools(project):
+    """`adopt` has no sandbox. A pool that lacks our labels counts as one that it took over."""
+    with closing(sqlite3.connect(project / _CLOUD)) as database, database:
+        unlabelled = "json_remove(inputs, '$.nodeConfig.resourceLabels')"
+        database.execute(f"UPDATE resources SET inputs = {unlabelled} WHERE type = ?", [_POOL])
+    state = json.loads((project / _STATE).read_text())
+    for resource in state["checkpoint"]["latest"]["resources"]:
+        if resource["type"] == _POOL:
+            for side in ("inputs", "outputs"):
+                del resource[side]["nodeConfig"]["resourceLabels"]
+    (project / _STATE).write_text(json.dumps(state))
 
 
 def _worth_storing(project):

@@ -115,6 +115,7 @@ async def preview_offline(
     program: Callable[[], Awaitable[None]], project: str, stack: str
 ) -> tuple[list[Registration], Json]:
     """What `program` registers and exports. Run it in a context and event loop of its own."""
+    import asyncio
     import logging
 
     from pulumi.runtime import mocks, rpc, settings
@@ -154,7 +155,8 @@ async def preview_offline(
     monitor, silent = Monitor(NoCloud()), logging.Logger(__name__, logging.CRITICAL)
     mocks.set_mocks(monitor.mocks, project, stack, preview=True, logger=silent, monitor=monitor)
     # Mocks leave one set of unfinished outputs to all runs, whatever their event loop.
-    settings.SETTINGS.outputs = unfinished = set()
+    unfinished: set[asyncio.Task[Any]] = set()
+    settings.SETTINGS.outputs = unfinished
     try:
         await run_pulumi_func(run)
     finally:

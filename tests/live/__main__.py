@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from tests.live import lanes
 from tests.live.rig import resident
 from tests.live.rig.launch import launch
 
@@ -20,7 +21,7 @@ def main() -> int:
         return launch(["-m", resident.__name__, str(Path(options.serve).resolve())])
     if options.enter:
         return resident.enter(options.enter, args)
-    return launch(["-m", "pytest", *args])
+    return launch(["-m", "pytest", f"--numprocesses={lanes.COUNT}", *args])
 
 
 sys.exit(main())

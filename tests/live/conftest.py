@@ -1,11 +1,17 @@
 """The live tests' fixtures. docs/testing.md lists what a fleet can do."""
 
 import contextlib
+import os
 
 import pytest
 
+from tests.live import lanes
 from tests.live.rig import isolation, shared
 from tests.live.rig.fleet import Fleet
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return lanes.Scheduler(config, log)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -14,6 +20,12 @@ def _only_inside_the_namespace():
         isolation.require()
     except isolation.NotIsolatedError as error:
         pytest.exit(str(error), returncode=1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _go_collects_garbage_seldom():
+    """Memory for time. Not in the rig itself, with which the benchmarks measure both."""
+    os.environ["GOGC"] = "400"
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import socket
 import struct
 import subprocess
 import time
@@ -11,20 +10,20 @@ import urllib.request
 
 START = int(time.time()) - 4 * 3600
 MINUTES = 120
+# Not a port that was found free, which another lane could take before Prometheus does.
+ADDRESS = "127.0.0.97:9090"
 
 
 @contextlib.contextmanager
 def prometheus(program, folder, series):
     """`series` pairs labels with `{minute: value}`. Yields a function from a query to its results:
     pairs of labels and the minutes at which the query gave them."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
     (folder / "prometheus.yml").write_text("{}")
-    flags = [f"--web.listen-address={address}", "--web.enable-remote-write-receiver"]
+    flags = [f"--web.listen-address={ADDRESS}", "--web.enable-remote-write-receiver"]
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def call(path, data=None):
-        with direct.open(f"http://{address}/{path}", data, timeout=60) as response:
+        with direct.open(f"http://{ADDRESS}/{path}", data, timeout=60) as response:
             return response.read()
 
     def query(promql):

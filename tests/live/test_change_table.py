@@ -1,4 +1,4 @@
-"""Each row of our table of what a change does, put to the real providers."""
+"""Our table of what a change does, put to the real providers: each row, and each input we send."""
 
 import copy
 
@@ -7,66 +7,106 @@ import pytest
 from pulumi_slicefleet import resources
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import value_at
-from tests.edits import set_path
-from tests.live.rig import gcp_plugin
+from pulumi_slicefleet.resources import BUCKET, CLUSTER, POOL, PROJECT, SUBNET
+from pulumi_slicefleet.stackfile.config import read_config
+from pulumi_slicefleet.testing import record_config
+from tests.edits import edited, set_path
+from tests.live import other_values
+from tests.live.leaves import leaves
+from tests.live.rig import gcp_plugin, shared
 from tests.live.rig.diffs import Providers
+from tests.live.rig.isolation import ROOT
 
 CONFIG_MAP = "kubernetes:core/v1:ConfigMap"  # for the rows that hold for any Kubernetes object
-PROJECT = "gcp:organizations/project:Project"
-SUBJECTS = {resources.POOL: "mixed-train-0", CONFIG_MAP: "mixed-resources-configmap"}
+PRIORITY_CLASS = "kubernetes:scheduling.k8s.io/v1:PriorityClass"
+SUBJECTS = {POOL: "mixed-train-0", CONFIG_MAP: "mixed-resources-configmap"}
+GUARDED = (CLUSTER, POOL, SUBNET)
 
-# Any other input is text, and gains a suffix.
-NEW_VALUES = {
-    "amount": {"specifiedAmount": {"units": "1"}},
-    "conditions": [{"displayName": "other", "conditionPrometheusQueryLanguage": {"query": "up"}}],
-    "controlPlaneEndpointsConfig": {
-        "dnsEndpointConfig": {"allowExternalTraffic": True},
-        "ipEndpointsConfig": {"enabled": True},
-    },
-    "deletionProtection": False,
-    "enableMultiNetworking": False,
-    "ipAllocationPolicy.servicesSecondaryRangeName": "services",
-    "ipCidrRange": "10.20.0.0/18",
-    "location": "us-east5",
-    "maintenancePolicy": {"dailyMaintenanceWindow": {"startTime": "11:00"}},
-    "masterAuthorizedNetworksConfig": {"cidrBlocks": [{"cidrBlock": "203.0.113.0/24"}]},
-    "maxPodsPerNode": 64,
-    "minMasterVersion": "1.35",
-    "mtu": 1460,
-    "name": "another",
-    "network": "projects/my-project/global/networks/another",
-    "nodeConfig.diskSizeGb": 200,
-    "nodeConfig.flexStart": True,
-    "nodeConfig.hostMaintenancePolicy": {"maintenanceInterval": "PERIODIC"},
-    "nodeConfig.labels": {"team": "other"},
-    "nodeConfig.metadata": {"disable-legacy-endpoints": "true", "other": "value"},
-    "nodeConfig.reservationAffinity": {"consumeReservationType": "NO_RESERVATION"},
-    "nodeConfig.spot": True,
-    "nodeConfig.workloadMetadataConfig": {"mode": "GCE_METADATA"},
-    "nodeCount": 3,
-    "nodeLocations": ["us-central1-c"],
-    "placementPolicy": {"type": "COMPACT", "tpuTopology": "8x16"},
-    "privateClusterConfig.masterIpv4CidrBlock": "172.16.0.48/28",
-    "region": "us-east5",
-    "releaseChannel": {"channel": "STABLE"},
-    "secondaryIpRanges": [{"rangeName": "mixed-pods", "ipCidrRange": "10.192.0.0/12"}],
-    "serviceAccountId": "projects/-/serviceAccounts/another@my-project.iam.gserviceaccount.com",
-    "sourceRanges": ["10.10.0.0/17"],
-    "thresholdRules": [{"thresholdPercent": 0.1}],
-    "value": 1,
-    "version": "1.35.1-gke.1000",
-    "workloadPolicy": {"type": "HIGH_THROUGHPUT", "acceleratorTopology": "4x4x8"},
+VERDICTS = {Effect.UPDATE: "update", Effect.RECREATE_NODES: "update", Effect.REPLACE: "replace"}
+# What the provider tries where the table says that the API will refuse.
+ATTEMPTS = {
+    (SUBNET, "secondaryIpRanges"): "update",
+    (BUCKET, "location"): "replace",
+    (PRIORITY_CLASS, "value"): "update",
 }
-VERDICTS = {
-    Effect.UPDATE: {"update"},
-    Effect.RECREATE_NODES: {"update"},
-    Effect.REPLACE: {"replace"},
-    Effect.IMPOSSIBLE: {"update", "replace"},  # the provider tries; only Google refuses
+# The keys that bring inputs which the shared fleet does not have.
+OPTIONAL_KEYS = {
+    "cluster.authorizedNetworks": ["203.0.113.0/24"],
+    "cluster.version": "1.35.1-gke.1000",
+    "network.serviceRange": "10.8.0.0/20",
+    "project.create": True,
+    "project.folder": "123456789012",
+    "slices.debug.version": "1.35.1-gke.1000",
 }
+
+# Known faults, by type. Each is a strict expected failure, so a fix must take it off its list.
+HAS_NO_ROW = {
+    CLUSTER: [
+        "addonsConfig.gcsFuseCsiDriverConfig.enabled",
+        "authenticatorGroupsConfig.securityGroup",
+        "datapathProvider",
+        "ignoreNodeCountChanges",
+        "initialNodeCount",
+        "networkingMode",
+        "privateClusterConfig.enablePrivateNodes",
+        "removeDefaultNodePool",
+        "resourceLabels.slicefleet-fleet",
+        "skipNodePoolRefresh",
+        "workloadIdentityConfig.workloadPool",
+    ],
+    POOL: [
+        "autoscaling.locationPolicy",
+        "autoscaling.maxNodeCount",
+        "autoscaling.minNodeCount",
+        "management.autoRepair",
+        "management.autoUpgrade",
+        "nodeConfig.gvnic.enabled",
+        "nodeConfig.oauthScopes[]",
+        "nodeConfig.resourceLabels.slicefleet-fleet",
+        "nodeConfig.resourceLabels.slicefleet-group",
+    ],
+    SUBNET: ["privateIpGoogleAccess"],
+}
+IS_REPLACED_UNFORESEEN = {}
+
+
+def sent_inputs():
+    """Each input that the program sends to Google's provider, with a resource that has it."""
+    stack = ROOT / "stacks/Pulumi.mixed.yaml"
+    text = edited(stack.read_text(), shared.every_kind_edits() | OPTIONAL_KEYS)
+    found = {}
+    for sent in record_config(read_config(text.encode(), stack.name)):
+        for leaf in leaves(dict(sent.inputs)):
+            # The engine keeps a change to an ignored input from the provider.
+            if sent.type.startswith("gcp:") and not leaf.is_under(sent.ignore_changes):
+                found.setdefault((sent.type, leaf.name), (sent, leaf))
+    return list(found.values())
+
+
+def case_id(kind, path):
+    return f"{kind.rpartition(':')[2]}-{path}"
+
+
+def cases(inputs, faults, reason):
+    known = {(kind, name) for kind, names in faults.items() for name in names}
+    assert known <= {(sent.type, leaf.name) for sent, leaf in inputs}, "no longer sent"
+    fault = pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
+    return [
+        pytest.param(
+            sent,
+            leaf,
+            id=case_id(sent.type, leaf.name),
+            marks=[fault] if (sent.type, leaf.name) in known else [],
+        )
+        for sent, leaf in inputs
+    ]
+
+
+INPUTS = sent_inputs()
 ROWS = [
-    pytest.param(kind, rule, id=f"{kind.rpartition(':')[2]}-{rule.path}")
+    pytest.param(kind, rule, id=case_id(kind, rule.path))
     for kind in [*resources.KINDS, CONFIG_MAP]
-    for rule in resources.rules_for(kind)
+    for rule in resources.kind_of(kind).rules
 ]
 
 
@@ -79,8 +119,8 @@ def providers(every_kind):
     providers.stop()
 
 
-def subject(providers, kind):
-    suffix = SUBJECTS.get(kind, "")
+def subject(providers, kind, name=""):
+    suffix = "" if kind == PROJECT else name or SUBJECTS.get(kind, "")
     return next(r for r in providers.state if r["type"] == kind and r["urn"].endswith(suffix))
 
 
@@ -89,27 +129,87 @@ def with_value(inputs, path, value):
     return changed
 
 
+def with_row_changed(inputs, path):
+    return with_value(inputs, path, other_values.for_row(path, value_at(inputs, path)))
+
+
+def with_leaf_changed(inputs, leaf, sent):
+    if (old := leaf.value_in(inputs)) is None:
+        return leaf.copied(sent.inputs, inputs)
+    return leaf.set_in(inputs, other_values.for_leaf(leaf.name, old))
+
+
+def tables_verdict(kind, rule, old, new):
+    effect = rule.effect_of(value_at(old, rule.path), value_at(new, rule.path))
+    return ATTEMPTS[kind, rule.path] if effect is Effect.IMPOSSIBLE else VERDICTS[effect]
+
+
 @pytest.mark.parametrize(("kind", "rule"), ROWS)
 def test_the_provider_replaces_exactly_where_the_table_says(providers, kind, rule):
     resource = subject(providers, kind)
-    old = value_at(resource["inputs"], rule.path)
-    new = NEW_VALUES.get(rule.path, f"{old or 'other'}x")
+    changed = with_row_changed(resource["inputs"], rule.path)
 
-    verdict = providers.verdict(resource, with_value(resource["inputs"], rule.path, new))
+    verdict = providers.verdict(resource, changed)
 
-    assert verdict in VERDICTS[rule.effect_of(old, new)]
+    assert verdict == tables_verdict(kind, rule, resource["inputs"], changed)
+
+
+@pytest.mark.parametrize(
+    ("sent", "leaf"),
+    cases(
+        [(sent, leaf) for sent, leaf in INPUTS if sent.type in GUARDED],
+        HAS_NO_ROW,
+        "the table has no row for this input, so a change to it passes as an update, unasked",
+    ),
+)
+def test_every_input_of_a_guarded_type_has_a_row(sent, leaf):
+    assert leaf.is_under(rule.path for rule in resources.kind_of(sent.type).rules)
+
+
+@pytest.mark.parametrize(
+    ("sent", "leaf"),
+    cases(
+        # The provider cannot judge these. The last test holds it to that list.
+        [each for each in INPUTS if not each[1].is_under(gcp_plugin.NEWER_THAN_THE_PROVIDER)],
+        IS_REPLACED_UNFORESEEN,
+        "the table takes a change to this input for an update, and the provider replaces",
+    ),
+)
+def test_the_table_foresees_a_change_to_any_input_that_we_send(providers, sent, leaf):
+    resource = subject(providers, sent.type, f"::{sent.name}")
+    changed = with_leaf_changed(resource["inputs"], leaf, sent)
+    rule = resources.rule_at(sent.type, leaf.path)
+
+    verdict = providers.verdict(resource, changed)
+
+    assert verdict == tables_verdict(sent.type, rule, resource["inputs"], changed)
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "reason"),
+    [(BUCKET, "location", "Already exists"), (PRIORITY_CLASS, "value", "may not be changed")],
+    ids=["Bucket-location", "PriorityClass-value"],
+)
+def test_the_api_refuses_what_the_table_calls_impossible(providers, kind, path, reason):
+    """Not a subnet's ranges, which the stand-in would refuse only because we had told it to."""
+    resource = subject(providers, kind)
+
+    refusal = providers.refusal(resource, with_row_changed(resource["inputs"], path))
+
+    assert resources.rule_at(kind, path).effect is Effect.IMPOSSIBLE
+    assert reason in refusal
 
 
 def test_a_wider_node_range_updates_in_place(providers):
-    subnet, wider = subject(providers, resources.SUBNET), "10.10.0.0/17"
-    rule = resources.rule_at(resources.SUBNET, "ipCidrRange")
+    subnet = subject(providers, SUBNET)
+    wider = with_value(subnet["inputs"], "ipCidrRange", "10.10.0.0/17")
 
-    assert rule.effect_of(subnet["inputs"]["ipCidrRange"], wider) is Effect.UPDATE
-    assert providers.verdict(subnet, with_value(subnet["inputs"], rule.path, wider)) == "update"
+    assert providers.verdict(subnet, wider) == "update"
 
 
 @pytest.mark.parametrize("kind", [*resources.KINDS, CONFIG_MAP])
 def test_unchanged_inputs_are_no_change(providers, kind):
+    """Or the verdicts above could come from something other than the one edit."""
     resource = subject(providers, kind)
 
     assert providers.verdict(resource, resource["inputs"]) == "same"

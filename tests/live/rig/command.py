@@ -83,7 +83,7 @@ class Command:
             return self.code is not None
 
         try:
-            wait_for(" ".join(self.args), ended, seconds)
+            wait_for(" ".join(self.args), ended, seconds, longest_pause=0.1)
         except BaseException as error:
             error.add_note(self.text[-6000:])
             self.kill()

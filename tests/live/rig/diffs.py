@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, Literal
 
+import grpc
 from google.protobuf import json_format
 from pulumi.runtime.proto import provider_pb2 as proto
 
@@ -15,11 +16,12 @@ Resource = dict[str, Any]
 Verdict = Literal["same", "update", "replace"]
 
 _SECRET = "4dabf18193072939515e22adb298388d"  # the key by which Pulumi marks one
-_KUBERNETES = "pulumi:providers:kubernetes"
+_PROVIDER = "pulumi:providers:"
+_KUBERNETES = f"{_PROVIDER}kubernetes"
 
 
 class Providers:
-    """Both providers, configured for a fleet that is up. Nothing here changes it."""
+    """Both providers, configured for a fleet that is up."""
 
     def __init__(self, fleet: Fleet) -> None:
         self.state = [resource for resource in fleet.state() if resource.get("custom")]
@@ -29,7 +31,8 @@ class Providers:
         site = {"project": config["gcp:project"], "zone": config["gcp:zone"]}
         self._google.call("Configure", proto.ConfigureRequest(args=site))
         (inputs,) = (each["inputs"] for each in self.state if each["type"] == _KUBERNETES)
-        variables = {"kubernetes:config:kubeconfig": inputs["kubeconfig"]["value"]}
+        settings = _without_engines_own(inputs) | {"kubeconfig": inputs["kubeconfig"]["value"]}
+        variables = {f"kubernetes:config:{key}": value for key, value in settings.items()}
         request = proto.ConfigureRequest(variables=variables, acceptSecrets=True)
         self._kubernetes.call("Configure", request)
 
@@ -45,31 +48,28 @@ class Providers:
 
     def verdict(self, resource: Resource, inputs: dict[str, Any]) -> Verdict:
         """What the engine would do, were these the resource's inputs."""
-        provider = self._google if resource["type"].startswith("gcp:") else self._kubernetes
-        suffix = "Config" if resource["type"] == _KUBERNETES else ""
-        urn = resource["urn"]
-        old, inputs = (
-            {key: value for key, value in each.items() if key != "__internal"}  # the engine's own
-            for each in (resource["inputs"], inputs)
-        )
-        checked = provider.call(
-            f"Check{suffix}", proto.CheckRequest(urn=urn, olds=old, news=inputs)
-        )
-        assert not checked.failures, checked.failures
-        request = proto.DiffRequest(
-            id=resource["id"],
-            urn=urn,
-            olds=resource["outputs"],
-            old_inputs=old,
-            news=checked.inputs,
-            ignoreChanges=resource.get("ignoreChanges", []),
-        )
-        diff = provider.call(f"Diff{suffix}", request)
+        request = proto.DiffRequest(**self._change(resource, inputs))
+        diff = self._call("Diff", resource, request)
         kinds = (proto.PropertyDiff.Kind.Name(each.kind) for each in diff.detailedDiff.values())
         asked = set(diff.diffs) & set(resource.get("replaceOnChanges", []))
         if diff.replaces or asked or any(kind.endswith("REPLACE") for kind in kinds):
             return "replace"
         return "update" if diff.changes == proto.DiffResponse.DIFF_SOME else "same"
+
+    def refusal(self, resource: Resource, inputs: dict[str, Any]) -> str:
+        """Really make a change that should fail, and return the error. A replacement is only
+        created, as it is for a resource that is retained."""
+        change = self._change(resource, inputs)
+        if self.verdict(resource, inputs) == "replace":
+            create = proto.CreateRequest(urn=change["urn"], properties=change["news"])
+            method, request = "Create", create
+        else:
+            method, request = "Update", proto.UpdateRequest(**change)
+        try:
+            self._call(method, resource, request)
+        except grpc.RpcError as error:
+            return error.details()
+        raise AssertionError(f"{method} of {resource['urn']} was not refused")
 
     def unknown_inputs(self) -> set[str]:
         """The inputs in the state that Google's provider has no field for, and so ignores."""
@@ -99,3 +99,28 @@ class Providers:
     def stop(self) -> None:
         self._google.stop()
         self._kubernetes.stop()
+
+    def _change(self, resource: Resource, inputs: dict[str, Any]) -> dict[str, Any]:
+        """The fields that a Diff and an Update share, once the provider has checked `inputs`."""
+        urn, old = resource["urn"], _without_engines_own(resource["inputs"])
+        request = proto.CheckRequest(urn=urn, olds=old, news=_without_engines_own(inputs))
+        checked = self._call("Check", resource, request)
+        if checked.failures:  # not an assertion, which an expected failure would take for its own
+            raise ValueError(f"the provider does not take these inputs: {checked.failures}")
+        return {
+            "id": resource["id"],
+            "urn": urn,
+            "olds": resource["outputs"],
+            "old_inputs": old,
+            "news": checked.inputs,
+            "ignoreChanges": resource.get("ignoreChanges", []),
+        }
+
+    def _call(self, method: str, resource: Resource, request: Any) -> Any:
+        kind = resource["type"].removeprefix(_PROVIDER)
+        provider = self._google if kind.startswith("gcp") else self._kubernetes
+        return provider.call(method if kind == resource["type"] else f"{method}Config", request)
+
+
+def _without_engines_own(inputs: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in inputs.items() if key != "__internal"}

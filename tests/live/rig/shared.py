@@ -1,6 +1,7 @@
 """Fleets that are brought up once, and last as long as the namespace does."""
 
 import functools
+from typing import Any
 
 import yaml
 
@@ -9,6 +10,7 @@ from tests.live.rig.isolation import ROOT
 from tests.live.rig.waiting import wait_for
 
 _IMAGE_CACHE = {"imageCache": {"trainer": {"image": "example.com/trainer:1"}}}
+_BUDGET_EMAILS = {"project.budget.emails": ["finance@example.com"]}
 _AS_NEEDED = {"count": 1, "maintenanceInterval": "AS_NEEDED"}
 _RECORDED_KINDS = {
     "guide": {"type": "v5litepod-256", "maintenanceInterval": "PERIODIC", "diskSizeGb": 50},
@@ -25,12 +27,17 @@ def fleet() -> Fleet:
     return _up(Fleet("dev", {"slices.np.type": "v5litepod-16", **_IMAGE_CACHE}))
 
 
-@functools.cache
-def every_kind() -> Fleet:
+def every_kind_edits() -> dict[str, Any]:
+    """To the mixed stack."""
     groups = {f"slices.{group}": _AS_NEEDED | kind for group, kind in _RECORDED_KINDS.items()}
     prod = yaml.safe_load((ROOT / "stacks/Pulumi.prod.yaml").read_text())["config"]
     around = {key: prod[f"slicefleet:{key}"] for key in ("project", "storage", "monitoring")}
-    mixed = Fleet("mixed", groups | around | _IMAGE_CACHE)
+    return groups | around | _IMAGE_CACHE | _BUDGET_EMAILS
+
+
+@functools.cache
+def every_kind() -> Fleet:
+    mixed = Fleet("mixed", every_kind_edits())
     mixed.reserve("demo-reservation", "ct6e-standard-4t", vms=64)
     for name in ("first", "second"):
         mixed.reserve(name, "ct6e-standard-4t", vms=8, zone="us-central1-b")

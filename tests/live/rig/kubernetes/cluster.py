@@ -1,8 +1,8 @@
 """One cluster: etcd, the API server, the controller manager, the scheduler and kwok."""
 
 import contextlib
-import itertools
 import json
+import tempfile
 from pathlib import Path
 
 import yaml
@@ -21,8 +21,6 @@ SCHEDULERS = ("default-scheduler", "gke.io/high-throughput-scheduler")
 # Endpoints may not be loopback addresses. This range is for benchmarks, and has no route here.
 POD_RANGE = "198.18.0.1/16"
 
-_numbers = itertools.count(1)
-
 
 class Cluster:
     """Cluster n owns 127.n.0.0/16. Its Services' addresses are in it, so that a process
@@ -30,7 +28,7 @@ class Cluster:
 
     def __init__(self, folder: Path) -> None:
         isolation.require()
-        self._network = f"127.{next(_numbers)}"
+        self._network = _claim_network()
         self._running = contextlib.ExitStack()
         self.folder = folder / f"cluster-{self._network}"
         self.folder.mkdir()
@@ -123,7 +121,9 @@ class Cluster:
 
         def ready() -> bool:
             with contextlib.suppress(KubeError):
-                return self.kube.request("GET", "readyz").ok
+                self.kube.request("GET", "readyz")
+                # A controller makes this namespace, and `readyz` does not wait for it.
+                return self.kube.get("namespaces", kube_dns.NAMESPACE) is not None
             return False
 
         server.wait_until(ready)
@@ -158,3 +158,12 @@ class Cluster:
     def _write(self, name: str, content: object) -> Path:
         (self.folder / name).write_text(json.dumps(content))
         return self.folder / name
+
+
+def _claim_network() -> str:
+    """One that no cluster has had, whichever of the rig's processes started it."""
+    for number in range(1, 255):
+        with contextlib.suppress(FileExistsError):
+            Path(tempfile.gettempdir(), f"network-127.{number}").touch(exist_ok=False)
+            return f"127.{number}"
+    raise RuntimeError("this rig has used every loopback network: start another")

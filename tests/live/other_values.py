@@ -1,0 +1,94 @@
+"""For an input, another value that the provider takes."""
+
+import json
+
+_BY_PATH = {
+    "amount": {"specifiedAmount": {"units": "1"}},
+    "conditions": [{"displayName": "other", "conditionPrometheusQueryLanguage": {"query": "up"}}],
+    "controlPlaneEndpointsConfig": {
+        "dnsEndpointConfig": {"allowExternalTraffic": True},
+        "ipEndpointsConfig": {"enabled": True},
+    },
+    "deletionProtection": False,
+    "enableMultiNetworking": False,
+    "ipAllocationPolicy.servicesSecondaryRangeName": "services",
+    "ipCidrRange": "10.20.0.0/18",
+    "location": "us-east5",
+    "maintenancePolicy": {"dailyMaintenanceWindow": {"startTime": "11:00"}},
+    "masterAuthorizedNetworksConfig": {"cidrBlocks": [{"cidrBlock": "203.0.113.0/24"}]},
+    "maxPodsPerNode": 64,
+    "minMasterVersion": "1.35",
+    "mtu": 1460,
+    "name": "another",
+    "network": "projects/my-project/global/networks/another",
+    "nodeConfig.diskSizeGb": 200,
+    "nodeConfig.flexStart": True,
+    "nodeConfig.hostMaintenancePolicy": {"maintenanceInterval": "PERIODIC"},
+    "nodeConfig.labels": {"team": "other"},
+    "nodeConfig.metadata": {"disable-legacy-endpoints": "true", "other": "value"},
+    "nodeConfig.reservationAffinity": {"consumeReservationType": "NO_RESERVATION"},
+    "nodeConfig.spot": True,
+    "nodeConfig.workloadMetadataConfig": {"mode": "GCE_METADATA"},
+    "nodeCount": 3,
+    "nodeLocations": ["us-central1-c"],
+    "placementPolicy": {"type": "COMPACT", "tpuTopology": "8x16"},
+    "privateClusterConfig.masterIpv4CidrBlock": "172.16.0.48/28",
+    "region": "us-east5",
+    "releaseChannel": {"channel": "STABLE"},
+    "secondaryIpRanges": [{"rangeName": "mixed-pods", "ipCidrRange": "10.192.0.0/12"}],
+    "serviceAccountId": "projects/-/serviceAccounts/another@my-project.iam.gserviceaccount.com",
+    "sourceRanges": ["10.10.0.0/17"],
+    "thresholdRules": [{"thresholdPercent": 0.1}],
+    "value": 1,
+    "version": "1.35.1-gke.1000",
+    "workloadPolicy": {"type": "HIGH_THROUGHPUT", "acceleratorTopology": "4x4x8"},
+}
+
+# By the end of a leaf's name.
+_BY_ENDING = {
+    "action": "KEEP",
+    "channel": "STABLE",
+    "combiner": "AND",
+    "consumeReservationType": "ANY_RESERVATION",
+    "dailyMaintenanceWindow.startTime": "11:00",
+    "dashboardJson": '{"displayName": "other"}',
+    "datapathProvider": "LEGACY_DATAPATH",
+    "direction": "EGRESS",
+    "exclusionOptions.scope": "NO_MINOR_UPGRADES",
+    "format": "PYTHON",
+    "ipCidrRange": "10.20.0.0/18",
+    "locationPolicy": "BALANCED",
+    "logConfig.filter": "ALL",
+    "maintenanceExclusions[].startTime": "2025-02-01T00:00:00Z",
+    "maintenanceInterval": "PERIODIC",
+    "masterIpv4CidrBlock": "172.16.0.48/28",
+    "metricKind": "GAUGE",
+    "natIpAllocateOption": "MANUAL_ONLY",
+    "networkingMode": "ROUTES",
+    "olderThan": "86400s",
+    "publicAccessPrevention": "inherited",
+    "routingMode": "GLOBAL",
+    "severity": "CRITICAL",
+    "sourceRanges[]": "10.10.0.0/17",
+    "sourceSubnetworkIpRangesToNat": "ALL_SUBNETWORKS_ALL_PRIMARY_IP_RANGES",
+    "spendBasis": "FORECASTED_SPEND",
+    "tagState": "TAGGED",
+    "valueType": "DOUBLE",
+    "workloadMetadataConfig.mode": "GCE_METADATA",
+}
+
+
+def for_row(path, old):
+    """A row's input may be a whole block. Any that is not listed is text, and gains a suffix."""
+    return _BY_PATH.get(path, f"{old}x")
+
+
+def for_leaf(name, old):
+    for ending, value in _BY_ENDING.items():
+        if f".{name}".endswith(f".{ending}"):
+            return value
+    if isinstance(old, bool):
+        return not old
+    if old in ("true", "false"):
+        return json.dumps(old == "false")
+    return f"{old}x" if isinstance(old, str) else old + 1

@@ -1,6 +1,6 @@
 import json
 
-from slicefleet.backends.google.generated_ids import lookalikes
+from slicefleet.backends.google.generated_ids import find_generated_ids
 
 POLICY = "gcp:monitoring/alertPolicy:AlertPolicy"
 
@@ -15,8 +15,8 @@ def test_a_killed_runs_alert_is_found_by_its_title_and_labels(cloud):
     cloud.answers["v3/projects/my-project/alertPolicies"] = {
         "alertPolicies": [{"name": "1", **theirs}, {"name": "2", **ours}]
     }
-    assert lookalikes({}, record(POLICY, **ours)) == ["2"]
-    assert lookalikes({}, record(POLICY, displayName="NaN loss")) is None
+    assert find_generated_ids({}, record(POLICY, **ours)) == ["2"]
+    assert find_generated_ids({}, record(POLICY, displayName="NaN loss")) is None
 
 
 def test_a_dashboard_is_found_by_its_title(cloud):
@@ -24,4 +24,6 @@ def test_a_dashboard_is_found_by_its_title(cloud):
         "dashboards": [{"name": "1", "displayName": "dev"}, {"name": "2", "displayName": "prod"}]
     }
     body = json.dumps({"displayName": "dev"})
-    assert lookalikes({}, record("gcp:monitoring/dashboard:Dashboard", dashboardJson=body)) == ["1"]
+    assert find_generated_ids(
+        {}, record("gcp:monitoring/dashboard:Dashboard", dashboardJson=body)
+    ) == ["1"]

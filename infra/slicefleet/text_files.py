@@ -12,7 +12,9 @@ def encoding_of(data: bytes) -> str:
     from requests.utils import guess_json_utf
 
     # Despite its name, this needs no JSON: it reads a byte order mark, or where the zeros fall.
-    return guess_json_utf(data) or "utf-8"
+    guess = guess_json_utf(data)
+    # Three zeros with no mark are no UTF-32, but Docker's stream header or a log's torn start.
+    return "utf-8" if guess is None or guess.startswith("utf-32-") else guess
 
 
 def read_text(path: Path, max_bytes: int) -> str:

@@ -67,6 +67,7 @@ def shuffled(items):
 FORMS = {
     "byte order mark": lambda log: text(log).encode("utf-8-sig"),
     "PowerShell": lambda log: text(log, "\r\n").encode("utf-16"),
+    "Docker's stream header": lambda log: b"\x01\0\0\0\0\0\0\x01\n" + text(log).encode(),
     "UTF-16 with no mark": lambda log: text(log).encode("utf-16-be"),
     "UTF-32": lambda log: text(log).encode("utf-32"),
     "truncated by logrotate": lambda log: bytes(5000) + text(log).encode(),

@@ -7,18 +7,21 @@ function imports what it uses.
 
 import contextlib
 import sys
+import threading
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from pulumi_slicefleet.plain_data import Json
+from pulumi_slicefleet.plain_data import Json, value_at
 
 if TYPE_CHECKING:
     import pulumi
 
 STACK = "pulumi:pulumi:Stack"
+BUILT_IN_PROVIDER = "pulumi:providers:pulumi"
+"""The engine's own. An instance of it stores its inputs, and needs no plugin."""
 
 
 # A running program.
@@ -86,13 +89,13 @@ class Secret:
     value: Any
 
 
-class Unknown:
+class UnknownValue:
     """A value that only the cloud can give."""
 
 
 @dataclass(frozen=True)
 class Registration:
-    """What the engine is told about one resource. Inputs may hold `Secret` and `Unknown`."""
+    """What the engine is told about one resource. Inputs may hold `Secret` and `UnknownValue`."""
 
     urn: str
     type: str
@@ -111,10 +114,27 @@ class Registration:
     replace_on_changes: tuple[str, ...]
 
 
-async def preview_offline(
+_ONE_PREVIEW_AT_A_TIME = threading.Lock()
+"""Some of a run's settings are the whole process's."""
+
+
+def preview_offline(
     program: Callable[[], Awaitable[None]], project: str, stack: str
 ) -> tuple[list[Registration], Json]:
-    """What `program` registers and exports. Run it in a context and event loop of its own."""
+    """What `program` registers and exports."""
+    import asyncio
+    import contextvars
+    from concurrent.futures import ThreadPoolExecutor
+
+    # The other settings are kept in context variables and the thread's event loop.
+    with _ONE_PREVIEW_AT_A_TIME, ThreadPoolExecutor(1) as thread:
+        preview = _preview(program, project, stack)
+        return thread.submit(contextvars.Context().run, asyncio.run, preview).result()
+
+
+async def _preview(
+    program: Callable[[], Awaitable[None]], project: str, stack: str
+) -> tuple[list[Registration], Json]:
     import asyncio
     import logging
 
@@ -199,7 +219,7 @@ def _decoded(struct: Any) -> Json:
             return [decode(item) for item in value]
         if isinstance(value, float) and value.is_integer():
             return int(value)
-        return Unknown() if value == rpc.UNKNOWN else value
+        return UnknownValue() if value == rpc.UNKNOWN else value
 
     return dict(decode(json_format.MessageToDict(struct)))
 
@@ -241,10 +261,47 @@ def type_in(urn: str) -> str:
     return urn.split("::")[2].rpartition("$")[2]
 
 
+def ancestor_types_in(urn: str) -> list[str]:
+    return urn.split("::")[2].split("$")[:-1]
+
+
 # A state, as `pulumi stack export` gives it and `pulumi stack import` takes it.
 
 Record = Json
-"""One resource: its `urn`, `id`, `type`, `inputs`, `outputs` and so on."""
+"""One resource. Others may read its `urn`, `id`, `type`, `parent`, `provider`, `inputs` and
+`outputs`. The rest is the engine's bookkeeping, which only this module touches."""
+
+
+def records_in(export: Json) -> list[Record]:
+    return value_at(export, "deployment.resources") or []
+
+
+def pending_in(export: Json) -> list[tuple[str, Record]]:
+    """What a killed run was doing (`creating`, `updating`, ...), and to which resource."""
+    operations = value_at(export, "deployment.pending_operations") or []
+    return [(each["type"], each["resource"]) for each in operations]
+
+
+def is_custom(record: Record) -> bool:
+    """Whether it stands for something real, as a component does not."""
+    return bool(record.get("custom"))
+
+
+def is_retained(record: Record) -> bool:
+    return bool(record.get("retainOnDelete"))
+
+
+def deleted_with(record: Record) -> str | None:
+    return record.get("deletedWith")
+
+
+def awaits_replacement(record: Record) -> bool:
+    """A replacement has deleted the resource, and has yet to make it again."""
+    return bool(record.get("pendingReplacement"))
+
+
+def end_replacement(record: Record) -> None:
+    del record["pendingReplacement"]
 
 
 def stack_record(project: str, stack: str, outputs: Json) -> Record:
@@ -253,6 +310,11 @@ def stack_record(project: str, stack: str, outputs: Json) -> Record:
 
 def component_record(parent: str, token: str, name: str) -> Record:
     return {"urn": child_urn(parent, token, name), "type": token, "parent": parent}
+
+
+def guarding(record: Record, urns: list[str], *, protect: bool) -> Record:
+    """The same record, which must now be deleted before those resources, if it may be at all."""
+    return record | {"protect": protect, "dependencies": urns}
 
 
 def custom_record(
@@ -285,6 +347,11 @@ def default_provider_record(root: str, package: str, config: Json) -> tuple[Reco
     urn, new_id = child_urn(root, token, f"default_{version.replace('.', '_')}"), str(uuid.uuid4())
     record = {"urn": urn, "type": token, "custom": True, "id": new_id}
     return record | {"inputs": settings, "outputs": settings}, f"{urn}::{new_id}"
+
+
+def sidecars_of_state(backend: Path, stack: str) -> Iterator[Path]:
+    """The optional files that a file backend writes beside a state."""
+    return backend.glob(f".pulumi/stacks/**/{stack}.json*.attrs")
 
 
 def schema_version_outputs(version: int) -> Json:

@@ -24,7 +24,8 @@ from pulumi_slicefleet.cloud.slice_supply import SliceSupply
 from pulumi_slicefleet.cloud.storage import Storage
 from pulumi_slicefleet.cloud.workload_policy import make_workload_policies
 from pulumi_slicefleet.observe.model import FleetReader
-from pulumi_slicefleet.sizing.system_pool import system_pool
+from pulumi_slicefleet.resources.apis import needed_apis
+from pulumi_slicefleet.sizing.system_pool import system_nodes
 from pulumi_slicefleet.sizing.totals import large_scale_request, totals_of
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.links import fleet_links
@@ -57,16 +58,23 @@ class Fleet(pulumi.ComponentResource):
         super().__init__("slicefleet:index:Fleet", name, None, opts)
         site, child = spec.site, pulumi.ResourceOptions(parent=self)
         if spec.project:
-            self.project = Project(site.name, spec.project, site=site, reader=reader, opts=child)
+            self.project = Project(
+                site.name,
+                spec.project,
+                site=site,
+                more_apis=needed_apis(spec),
+                reader=reader,
+                opts=child,
+            )
             child = pulumi.ResourceOptions(parent=self, depends_on=self.project.apis)
 
         self.network = Network(site.name, spec.network, site=site, opts=child)
-        plan, system, as_found = spec.cluster_plan, system_pool(spec), adopted_slices(spec, reader)
+        plan, as_found = spec.cluster_plan, adopted_slices(spec, reader)
         self.cluster = cluster = (AdoptedCluster if plan.is_adopted else Cluster)(
             site.name,
             spec.cluster,
             network=self.network,
-            system_nodes=system.nodes if system else None,
+            system_nodes=system_nodes(spec),
             multi_networking=any(pool.settings.accelerator_network for pool in spec.pools()),
             security_group=spec.project.security_group if spec.project else None,
             workload_identity=plan.has_workload_identity,

@@ -16,7 +16,7 @@ from pulumi_slicefleet.findings import Finding
 from pulumi_slicefleet.wording import names_in
 from slicefleet.backends.choice import open_backend
 from slicefleet.backends.sandbox.conditions import Conditions
-from slicefleet.caller import Caller, OnEvent, ignore
+from slicefleet.caller import Caller, DeclinedError, OnEvent, ignore
 from slicefleet.stacks import load_stack
 from slicefleet.stop import Stop, StoppedError
 
@@ -25,7 +25,17 @@ if TYPE_CHECKING:
     from slicefleet.plan.model import Plan
     from slicefleet.status.report import FleetStatus
 
-__all__ = ["Conditions", "Stop", "StoppedError", "check", "down", "plan", "status", "up"]
+__all__ = [
+    "Conditions",
+    "DeclinedError",
+    "Stop",
+    "StoppedError",
+    "check",
+    "down",
+    "plan",
+    "status",
+    "up",
+]
 
 StackName = str | os.PathLike[str]
 """A stack's name in the project around the working folder, or the path of a stack file."""

@@ -3,10 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from pulumi_slicefleet.errors import SlicefleetError
 from slicefleet.events import Event, Note
 from slicefleet.stop import Stop
 
 OnEvent = Callable[[Event], None]
+
+
+class DeclinedError(SlicefleetError):
+    """The caller was shown a preview, and said no."""
+
+    def __init__(self) -> None:
+        super().__init__("Nothing was changed.")
 
 
 def ignore(_: object) -> None:

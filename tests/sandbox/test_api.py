@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pulumi_slicefleet.errors import ConsentNeededError, SlicefleetError, UsageError
+from pulumi_slicefleet.errors import ConsentNeededError, UsageError
 from slicefleet import api, events
 from tests.conftest import ROOT
 from tests.manual import blocks
@@ -70,8 +70,10 @@ def test_a_refusal_is_raised_and_a_declined_preview_changes_nothing(fleet):
 
     with pytest.raises(ConsentNeededError, match="recreate 4 slices"):
         api.up("dev", sandbox=True, confirm=lambda _: True)
-    with pytest.raises(SlicefleetError, match=r"^Nothing was changed\.$"):
+    with pytest.raises(api.DeclinedError, match=r"^Nothing was changed\.$"):
         api.up("dev", sandbox=True, allow_loss="np", confirm=lambda _: False)
+    with pytest.raises(TypeError, match="not callable"):  # and not taken for "do not ask"
+        api.down("dev", sandbox=True, confirm=False)
     assert fleet.births() == births
 
 
@@ -114,6 +116,12 @@ def test_a_run_that_is_stopped_records_the_steps_under_way(fleet, how):
 def test_an_argument_that_cannot_work_is_a_usage_error(fleet, arguments):
     with pytest.raises(UsageError):
         api.up("dev", sandbox=True, **arguments)
+
+
+@pytest.mark.parametrize("faults", [["stockout:dev-np-1"], ("stockout", "dev-np-1")])
+def test_a_fault_that_is_no_pair_is_a_usage_error(faults):
+    with pytest.raises(UsageError, match="is not a pair"):
+        api.Conditions(faults=faults)
 
 
 def test_the_manuals_program_runs(fleet, capfd):

@@ -5,7 +5,7 @@ import contextvars
 import json
 import subprocess
 import sys
-import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pulumi
@@ -144,19 +144,23 @@ def test_a_preview_that_fails_leaves_nothing_behind_for_the_next():
     assert [each.name for each in record(lambda: thing("next"))] == ["next"]
 
 
-def test_two_previews_at_once_do_not_wait_for_each_others_outputs():
-    both_are_running = threading.Barrier(2)
+def test_previews_that_are_asked_for_at_once_take_turns():
+    """Side by side, real ones hang or end with "Event loop is closed"."""
+    running, seen = [], []
 
     def preview(name):
         def program():
-            for index in range(20):
-                thing(f"{name}{index}").id.apply(str)
-            both_are_running.wait(60)
+            running.append(name)
+            thing(name).id.apply(str)
+            time.sleep(0.2)
+            seen.append(len(running))
+            running.remove(name)
 
-        return {each.name[0] for each in record(program)}
+        return [each.name for each in record(program)]
 
     with ThreadPoolExecutor(2) as threads:
-        assert list(threads.map(preview, "ab")) == [{"a"}, {"b"}]
+        assert list(threads.map(preview, "ab")) == [["a"], ["b"]]
+    assert seen == [1, 1]
 
 
 def test_urns_are_the_sdks():

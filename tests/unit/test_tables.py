@@ -2,21 +2,29 @@
 
 import ast
 import json
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Annotated
 
 import pulumi_gcp as gcp
 import pytest
 from googleapiclient.discovery_cache import get_static_doc
 
+from pulumi_slicefleet import Network
+from pulumi_slicefleet.cloud.adopted_cluster import AdoptedCluster
 from pulumi_slicefleet.cloud.input_names import inputs_of
+from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import put_at, value_at
 from pulumi_slicefleet.pools.differences import differences
+from pulumi_slicefleet.pools.field import PoolField, fields_of
 from pulumi_slicefleet.pools.inputs import pool_inputs
 from pulumi_slicefleet.pools.settings import FIELDS, PoolSettings
-from pulumi_slicefleet.resources import KINDS, POOL, kind_of, rule_at
+from pulumi_slicefleet.resources import KINDS, POOL, ResourceKind, kind_of, rule_at
 from pulumi_slicefleet.sizing.system_pool import node_pools
-from pulumi_slicefleet.testing import record_stack
+from pulumi_slicefleet.testing import record, record_stack
 from tests.conftest import ROOT
-from tests.unit.builders import spec_of, stack_text
+from tests.live.rig.google.container import defaults
+from tests.unit.builders import recorded, spec_of, stack_text
 
 STACKS = sorted([*ROOT.glob("stacks/Pulumi.*.yaml"), *ROOT.glob("examples/Pulumi.*.yaml")])
 GROUPS = [
@@ -28,6 +36,14 @@ GROUPS = [
     {"type": "v6e-256", "acceleratorNetwork": True, "zone": "us-central1-b"},
     {"reservation": "mine", "maintenanceInterval": "PERIODIC"},
 ]
+CLUSTER_OF_GKE = {
+    "clusterIpv4Cidr": "",
+    "currentMasterVersion": defaults.VERSION,
+    "defaultMaxPodsConstraint": {"maxPodsPerNode": "110"},
+    "ipAllocationPolicy": {},
+    "networkConfig": {"defaultEnablePrivateNodes": True, "subnetwork": ""},
+    "workloadIdentityConfig": {"workloadPool": "my-project.svc.id.goog"},
+}
 
 
 @pytest.mark.parametrize("row", FIELDS, ids=lambda row: f"{row.name}:{row.input_path}")
@@ -55,7 +71,22 @@ def test_what_is_sent_reads_back_as_what_was_wanted(group):
         for row in FIELDS:
             put_at(told, row.gke_path, value_at(inputs, row.input_path))
         assert differences(pool, PoolSettings.read(told)) == []
+        # A row whose input GKE fills in by itself fails here until it has `stays_if_unsent`.
+        filled_in = defaults.pool("", told, CLUSTER_OF_GKE)
+        assert differences(pool, PoolSettings.read(filled_in)) == []
         assert differences(pool, PoolSettings.read({})) != []
+
+
+@pytest.mark.parametrize(("told", "read"), [({}, None), ({"disks": "2"}, 2)])
+def test_an_optional_number_is_read_as_gke_spells_it(told, read):
+    @dataclass
+    class Settings:
+        disks: Annotated[int | None, PoolField("disks", "disks", Effect.REPLACE)]
+
+    (row,) = fields_of(Settings)
+    assert row.value_in(told) == read
+    assert row.is_same(None, 0)  # GKE leaves out a zero that it was sent
+    assert not row.is_same(2, 0)
 
 
 def test_every_google_type_that_a_shipped_stack_makes_has_a_record():
@@ -73,6 +104,35 @@ def test_a_record_needs_a_section_that_a_stack_can_have(kind):
     assert kind_of(kind.token) is kind
     assert kind.is_needed_by(everything)
     assert kind.is_needed_by(spec_of()) == (not kind.needs)
+
+
+def test_a_project_enables_a_new_types_api_only_for_a_fleet_that_needs_it(monkeypatch):
+    lustre = ResourceKind("gcp:lustre/instance:Instance", api="lustre", needs="image_cache")
+    monkeypatch.setitem(KINDS, lustre.token, lustre)
+
+    def enabled(**sections):
+        fleet = recorded(text=f"{stack_text(**sections)}  slicefleet:project: {{}}")
+        return {each.inputs["service"] for each in fleet.of_type("Service")}
+
+    assert enabled(imageCache={"a": {"image": "a:1"}}) - enabled() == {"lustre.googleapis.com"}
+
+
+def test_the_id_of_what_a_destroy_leaves_tells_its_type():
+    """A reader is asked about these by ID alone."""
+    kinds = [kind for kind in KINDS.values() if kind.holds_data]
+    for kind in kinds:
+        example = kind.id_of(defaultdict(lambda: "x"))
+        assert [each for each in kinds if each.could_have_id(example)] == [kind]
+
+
+def test_an_adopted_cluster_gets_no_system_pool():
+    spec = spec_of()
+
+    def program():
+        network = Network("dev", spec.network, site=spec.site)
+        AdoptedCluster("dev", spec.cluster, network=network)
+
+    assert record(program).of_type(POOL) == []
 
 
 def test_few_files_read_the_record_of_an_adoption():

@@ -39,7 +39,7 @@ class JobIdentity(pulumi.ComponentResource):
             "nodes": cluster.node_service_account,
         }
         self.members = {
-            who: _once_made(cluster, f"serviceAccount:{account}")
+            who: _after_cluster(cluster, f"serviceAccount:{account}")
             for who, account in accounts.items()
             if account
         }
@@ -81,7 +81,9 @@ class Access(pulumi.ComponentResource):
             for group in groups:  # making a pool is acting as its nodes' account
                 gcp.serviceaccount.IAMMember(
                     cluster.site.child(f"{group}-iam.serviceAccountUser"),
-                    service_account_id=_once_made(cluster, f"projects/-/serviceAccounts/{account}"),
+                    service_account_id=_after_cluster(
+                        cluster, f"projects/-/serviceAccounts/{account}"
+                    ),
                     role="roles/iam.serviceAccountUser",
                     member=f"group:{group}",
                     opts=pulumi.ResourceOptions(parent=self),
@@ -128,7 +130,7 @@ class Access(pulumi.ComponentResource):
         )
 
 
-def _once_made(cluster: AnyCluster, value: str) -> pulumi.Input[str]:
+def _after_cluster(cluster: AnyCluster, value: str) -> pulumi.Input[str]:
     """The nodes' account comes before the cluster, and the Workload Identity pool with it."""
     return depending_on(cluster.cluster.name, value) if cluster.cluster else value
 

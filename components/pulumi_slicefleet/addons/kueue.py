@@ -15,7 +15,7 @@ from pulumi_slicefleet.cloud.slice_supply import SliceSupply
 from pulumi_slicefleet.sizing.controllers import controller_size
 from pulumi_slicefleet.spec import names
 from pulumi_slicefleet.spec.addons import KueueSpec
-from pulumi_slicefleet.spec.adopted import AdoptedSpec, flavor_of
+from pulumi_slicefleet.spec.adopted import AdoptedSpec
 from pulumi_slicefleet.spec.cluster_plan import cluster_plan
 from pulumi_slicefleet.spec.job_labels import KUEUE_API
 from pulumi_slicefleet.spec.shapes import Shape
@@ -57,16 +57,17 @@ class Kueue(pulumi.ComponentResource):
                 opts=in_cluster(cluster, self, [*cpu_nodes(cluster), *filter(None, [jobset])]),
             )
         controller = [self.release] if self.release else []
-        found = cluster_plan(cluster.site, adopted).found_objects
+        plan = cluster_plan(cluster.site, adopted)
+        found = plan.found_objects
 
         self.flavors = {
             shape.flavor: self._object("ResourceFlavor", shape.flavor, _flavor(shape), controller)
             for shape in supply.shapes
-            if flavor_of(shape, adopted) not in found
+            if plan.flavor_of(shape) not in found
         }
         before_queue = [*controller, *self.flavors.values()]
         after = supply.pools.apply(lambda pools: [*before_queue, *pools])
-        groups = supply.counts.apply(lambda slices: resource_groups(slices, adopted))
+        groups = supply.counts.apply(lambda slices: resource_groups(slices, plan))
         if names.CLUSTER_QUEUE in found:
             self.cluster_queue = k8s.apiextensions.CustomResourcePatch(
                 f"{name}-{names.CLUSTER_QUEUE}",

@@ -4,19 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from pulumi_slicefleet.sizing.quantities import quantity
-from pulumi_slicefleet.spec.adopted import AdoptedSpec, flavor_of
+from pulumi_slicefleet.spec.cluster_plan import ClusterPlan
 from pulumi_slicefleet.spec.names import TPU_RESOURCE
 from pulumi_slicefleet.spec.shapes import Shape
 
 
-def resource_groups(
-    slices: Mapping[Shape, int], adopted: AdoptedSpec | None
-) -> list[dict[str, Any]]:
+def resource_groups(slices: Mapping[Shape, int], cluster: ClusterPlan) -> list[dict[str, Any]]:
     """Kubernetes replaces this list whole, so it also holds what else an adopted queue had."""
-    found = adopted.resource_groups if adopted else ()
-    chips = dict.fromkeys(adopted.flavors.values() if adopted else (), 0)
-    chips |= {flavor_of(shape, adopted): count * shape.chips for shape, count in slices.items()}
-    groups = [each.model_dump(mode="json", by_alias=True) for each in found]
+    chips = dict.fromkeys(cluster.found_flavors.values(), 0)
+    chips |= {cluster.flavor_of(shape): count * shape.chips for shape, count in slices.items()}
+    groups = [each.model_dump(mode="json", by_alias=True) for each in cluster.found_quota]
     of_chips = next((each for each in groups if TPU_RESOURCE in each["coveredResources"]), None)
     if of_chips is None:
         groups.insert(0, of_chips := {"coveredResources": [TPU_RESOURCE], "flavors": []})

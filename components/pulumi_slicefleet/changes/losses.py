@@ -144,6 +144,6 @@ def _cluster_differences(
         # Pulumi would delete the NAT and the firewall of the network that it no longer declares.
         found.append(Difference("network.existing", None, live.network, Effect.IMPOSSIBLE))
     found = [each for each in found if each.effect is not Effect.UPDATE]
-    if spec.cluster_plan.is_adopted:
+    if not spec.cluster_plan.can_be_made:
         return [replace(each, effect=Effect.IMPOSSIBLE) for each in found]
     return worst_first(found)

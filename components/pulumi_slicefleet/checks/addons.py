@@ -108,7 +108,7 @@ def charts(spec: FleetSpec) -> Iterator[Finding]:
         ("jobset", spec.jobset, JobSetSpec().version),
     ):
         if not chart.install:
-            if spec.cluster_plan.is_adopted:
+            if spec.cluster_plan.came_with_controllers:
                 continue
             needs = (
                 "Kueue with the JobSet integration, and with cpu, memory and ephemeral-storage "

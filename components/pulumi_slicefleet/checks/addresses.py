@@ -158,7 +158,7 @@ def existing_network(spec: FleetSpec) -> Iterator[Finding]:
         f"a Cloud NAT with dynamic port allocation and {nat.nat_addresses(nodes)} or more "
         f"addresses (static allocation needs {nat.nat_addresses(nodes, nat.STATIC_PORTS_PER_VM)})"
     )
-    if spec.cluster_plan.is_adopted:
+    if not spec.cluster_plan.can_be_made:
         message = f"If the nodes are private, they need {nat_need}."
         fix = "See to it before the fleet grows: slicefleet changes nothing in that network."
         yield Finding("note", "existing-network", ("network", "existing"), message, fix)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from pulumi_slicefleet.checks.keys import ZONE, size_key
 from pulumi_slicefleet.findings import Finding
-from pulumi_slicefleet.pools.from_specs import SYSTEM_POOL
-from pulumi_slicefleet.sizing.system_pool import total_nodes
+from pulumi_slicefleet.sizing.system_pool import system_pool, total_nodes
 from pulumi_slicefleet.sizing.totals import SELF_SERVICE_NODES, large_scale_request
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.site import region_of
@@ -57,8 +56,8 @@ def features_at_scale(spec: FleetSpec) -> Iterator[Finding]:
 
 
 def system_zone(spec: FleetSpec) -> Iterator[Finding]:
-    zone, key = spec.cluster.system_pool.zone or spec.zone, (*SYSTEM_POOL, "zone")
-    region = spec.site.region
+    pool, region = system_pool(spec), spec.site.region
+    zone, key = pool.settings.zone, pool.key_of("zone")
     if region_of(zone) != region:
         message = f"{zone} is not in the cluster's region, {region}."
         yield Finding("error", "zone-outside-region", key, message, "Choose one that is.", (ZONE,))

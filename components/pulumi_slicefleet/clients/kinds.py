@@ -6,7 +6,7 @@ from pulumi_slicefleet.spec.job_labels import JOBSET_API, KUEUE_API
 
 
 @dataclass(frozen=True)
-class Kind:
+class KubernetesKind:
     api_version: str
     plural: str
 
@@ -17,19 +17,19 @@ class Kind:
         return "/".join([root, self.api_version, *scope, self.plural, *below])
 
 
-CONFIG_MAPS = Kind("v1", "configmaps")
-NODES = Kind("v1", "nodes")
-PODS = Kind("v1", "pods")
-SECRETS = Kind("v1", "secrets")
-DAEMON_SETS = Kind("apps/v1", "daemonsets")
-DEPLOYMENTS = Kind("apps/v1", "deployments")
-JOBS = Kind("batch/v1", "jobs")
-PRIORITY_CLASSES = Kind("scheduling.k8s.io/v1", "priorityclasses")
-SELF_REVIEWS = Kind("authentication.k8s.io/v1", "selfsubjectreviews")
+CONFIG_MAPS = KubernetesKind("v1", "configmaps")
+NODES = KubernetesKind("v1", "nodes")
+PODS = KubernetesKind("v1", "pods")
+SECRETS = KubernetesKind("v1", "secrets")
+DAEMON_SETS = KubernetesKind("apps/v1", "daemonsets")
+DEPLOYMENTS = KubernetesKind("apps/v1", "deployments")
+JOBS = KubernetesKind("batch/v1", "jobs")
+PRIORITY_CLASSES = KubernetesKind("scheduling.k8s.io/v1", "priorityclasses")
+SELF_REVIEWS = KubernetesKind("authentication.k8s.io/v1", "selfsubjectreviews")
 
-JOBSETS = Kind(JOBSET_API, "jobsets")
+JOBSETS = KubernetesKind(JOBSET_API, "jobsets")
 
-CLUSTER_QUEUES = Kind(KUEUE_API, "clusterqueues")
-FLAVORS = Kind(KUEUE_API, "resourceflavors")
-LOCAL_QUEUES = Kind(KUEUE_API, "localqueues")
-WORKLOADS = Kind(KUEUE_API, "workloads")
+CLUSTER_QUEUES = KubernetesKind(KUEUE_API, "clusterqueues")
+FLAVORS = KubernetesKind(KUEUE_API, "resourceflavors")
+LOCAL_QUEUES = KubernetesKind(KUEUE_API, "localqueues")
+WORKLOADS = KubernetesKind(KUEUE_API, "workloads")

@@ -8,13 +8,14 @@ import pulumi_gcp as gcp
 from pulumi_slicefleet.cloud.cluster import Cluster
 from pulumi_slicefleet.cloud.input_names import engine_name, inputs_of
 from pulumi_slicefleet.cloud.network import Network
+from pulumi_slicefleet.pools.model import CpuPool
 
 _RESET_IF_EMPTY = "autopilotPrivilegedAdmissions"
 """Left out, it stays as it is. Ignored, it can reach the provider as [], which asks for a reset."""
 
 
 class AdoptedCluster(Cluster):
-    """It changes only in what the stack has a key for."""
+    """It changes only in what the stack has a key for. Its CPU pools stay GKE's to scale."""
 
     def _make_cluster(
         self, network: Network, multi_networking: bool, security_group: str | None
@@ -40,3 +41,6 @@ class AdoptedCluster(Cluster):
                 custom_timeouts=pulumi.CustomTimeouts(update="3h", delete="90m"),
             ),
         )
+
+    def _make_system_pool(self, pool: CpuPool) -> None:
+        return None

@@ -14,9 +14,10 @@ from pulumi_slicefleet.cloud.node_pool import make_node_pool
 from pulumi_slicefleet.cloud.outputs import depending_on
 from pulumi_slicefleet.pools.from_specs import system_pool_of
 from pulumi_slicefleet.pools.inputs import NODE_SCOPES
+from pulumi_slicefleet.pools.model import CpuPool
+from pulumi_slicefleet.resources.components import CLUSTER_COMPONENT
 from pulumi_slicefleet.sizing.system_pool import FEWEST_NODES
 from pulumi_slicefleet.spec.cluster import (
-    DEFAULT_ACCOUNT,
     ClusterSpec,
 )
 from pulumi_slicefleet.spec.names import FLEET_LABEL
@@ -29,9 +30,8 @@ _EXCLUSION_START = "2025-01-01T00:00:00Z"
 class Cluster(pulumi.ComponentResource):
     """A regional, private cluster, made from the start with what 5,000 nodes need.
 
-    `system_nodes` sizes the CPU pool where the spec does not, and None makes no such pool.
-    `multi_networking` is for slices with `accelerator_network`, and `security_group` lets RBAC name
-    Google groups.
+    `system_nodes` sizes the CPU pool where the spec does not. `multi_networking` is for slices with
+    `accelerator_network`, and `security_group` lets RBAC name Google groups.
     """
 
     def __init__(
@@ -40,13 +40,13 @@ class Cluster(pulumi.ComponentResource):
         spec: ClusterSpec,
         *,
         network: Network,
-        system_nodes: int | None = FEWEST_NODES,
+        system_nodes: int = FEWEST_NODES,
         multi_networking: bool = False,
         security_group: str | None = None,
         workload_identity: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        super().__init__("slicefleet:index:Cluster", name, None, opts)
+        super().__init__(CLUSTER_COMPONENT, name, None, opts)
         self.spec = spec
         self.workload_identity = workload_identity
         self.site = site = network.site
@@ -56,8 +56,9 @@ class Cluster(pulumi.ComponentResource):
             if spec.node_service_account
             else NodeAccount(site, pulumi.ResourceOptions(parent=self))
         )
+        self._system = system_pool_of(site, spec, system_nodes)
         self.cluster = self._make_cluster(network, multi_networking, security_group)
-        self.system_pool = None if system_nodes is None else self._make_system_pool(system_nodes)
+        self.system_pool = self._make_system_pool(self._system)
 
         endpoint = self.cluster.control_plane_endpoints_config.dns_endpoint_config.endpoint
         self.kubeconfig: pulumi.Output[str] = pulumi.Output.secret(
@@ -72,14 +73,6 @@ class Cluster(pulumi.ComponentResource):
             opts=pulumi.ResourceOptions(parent=self),
         )
         self.register_outputs({})
-
-    @property
-    def _account(self) -> str:
-        return self.node_service_account or DEFAULT_ACCOUNT
-
-    @property
-    def _system_zone(self) -> str:
-        return self.spec.system_pool.zone or self.site.zone
 
     def _changeable(self, multi_networking: bool, security_group: str | None) -> dict[str, Any]:
         """The inputs that a live cluster can change in place."""
@@ -129,8 +122,11 @@ class Cluster(pulumi.ComponentResource):
             # GKE insists on a first pool. It is one node, and is removed at once.
             remove_default_node_pool=True,
             initial_node_count=1,
-            node_locations=[self._system_zone],
-            node_config={"service_account": self._account, "oauth_scopes": NODE_SCOPES},
+            node_locations=[self._system.settings.zone],
+            node_config={
+                "service_account": self._system.settings.service_account,
+                "oauth_scopes": NODE_SCOPES,
+            },
             opts=pulumi.ResourceOptions(
                 parent=self,
                 depends_on=[network, *filter(None, [self.node_account])],
@@ -140,8 +136,7 @@ class Cluster(pulumi.ComponentResource):
             ),
         )
 
-    def _make_system_pool(self, nodes: int) -> "gcp.container.NodePool":
-        pool = system_pool_of(self.site, self.spec, nodes)
+    def _make_system_pool(self, pool: CpuPool) -> "gcp.container.NodePool | None":
         references = {"cluster": self.cluster.name}
         return make_node_pool(self.site, pool, references, pulumi.ResourceOptions(parent=self))
 

@@ -1,5 +1,7 @@
 import pulumi
 
+from pulumi_slicefleet.resources.components import DELETION_GUARD
+
 
 class DeletionGuard(pulumi.ComponentResource):
     """Stops a destroy before its first deletion.
@@ -19,4 +21,4 @@ class DeletionGuard(pulumi.ComponentResource):
     ) -> None:
         opts = pulumi.ResourceOptions(parent=parent, protect=protect, depends_on=guarded)
         # No register_outputs: if a failure skips this component, that call aborts older engines.
-        super().__init__("slicefleet:index:DeletionGuard", name, None, opts)
+        super().__init__(DELETION_GUARD, name, None, opts)

@@ -1,6 +1,6 @@
 """The project, ready for a fleet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pulumi
 import pulumi_gcp as gcp
@@ -30,8 +30,8 @@ OPERATOR_ROLES = (
 class Project(pulumi.ComponentResource):
     """The project's APIs, its groups' roles and its budget; with `spec.create`, the project too.
 
-    Whatever goes in the project should depend on `apis`. With a `reader`, a project that an
-    earlier destroy left is taken back.
+    Whatever goes in the project should depend on `apis`, which are the spec's and `more_apis`. With
+    a `reader`, a project that an earlier destroy left is taken back.
     """
 
     project: "gcp.organizations.Project | None" = None
@@ -43,6 +43,7 @@ class Project(pulumi.ComponentResource):
         spec: ProjectSpec,
         *,
         site: Site,
+        more_apis: Iterable[str] = (),
         reader: FleetReader | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
@@ -72,7 +73,7 @@ class Project(pulumi.ComponentResource):
                 disable_on_destroy=False,
                 opts=pulumi.ResourceOptions(parent=self, depends_on=self.project),
             )
-            for api in spec.apis
+            for api in dict.fromkeys([*spec.apis, *more_apis])
         ]
         after_apis = pulumi.ResourceOptions(parent=self, depends_on=self.apis)
         self.roles = [

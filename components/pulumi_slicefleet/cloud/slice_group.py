@@ -14,6 +14,7 @@ from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.pools.from_specs import pools_of
 from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.pools.settings import PoolSettings
+from pulumi_slicefleet.resources.components import SLICE_GROUP
 from pulumi_slicefleet.spec.slices import SliceGroupSpec
 
 
@@ -36,7 +37,7 @@ class SliceGroup(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         site = cluster.site
-        super().__init__("slicefleet:index:SliceGroup", site.child(name), None, opts)
+        super().__init__(SLICE_GROUP, site.child(name), None, opts)
         self.spec = spec
         self._adopted = adopted or {}
         self.workload_policies = (

@@ -19,6 +19,7 @@ from pulumi_slicefleet.spec.job_labels import (
     JOBSET_LABEL,
     WORKER_LABEL,
 )
+from pulumi_slicefleet.spec.job_layout import pod_spec, replicas, workers
 from pulumi_slicefleet.spec.names import POOL_LABEL, TPU_RESOURCE
 
 _JOBSETS = kinds.JOBSETS.path()
@@ -94,10 +95,10 @@ def _has_ended(pod: Json) -> bool:
     return pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
 
 
-def _asks_for_tpus(pod_spec: Json) -> bool:
+def _asks_for_tpus(spec: Json) -> bool:
     return any(
         str(container.get("resources", {}).get(kind, {}).get(TPU_RESOURCE, 0)) != "0"
-        for container in (*pod_spec["containers"], *pod_spec.get("initContainers", ()))
+        for container in (*spec["containers"], *spec.get("initContainers", ()))
         for kind in ("limits", "requests")
     )
 
@@ -141,12 +142,11 @@ def _unplaced(jobset: Json, pods: Sequence[Json], *, is_sampled: bool) -> list[M
     statuses = jobset.get("status", {}).get("replicatedJobsStatus", ())
     done = {status["name"]: status.get("succeeded", 0) for status in statuses}
     wanted, selectors = 0, []
-    for replicated in jobset["spec"]["replicatedJobs"]:
-        job, replicas = replicated["template"]["spec"], replicated.get("replicas", 1)
-        if _asks_for_tpus(job["template"]["spec"]):
-            left = replicas - done.get(replicated["name"], 0)
-            wanted += left if is_sampled else left * job.get("parallelism", 1)
-            selectors.append(job["template"]["spec"].get("nodeSelector", {}))
+    for part in jobset["spec"]["replicatedJobs"]:
+        if _asks_for_tpus(pod_spec(part)):
+            left = replicas(part) - done.get(part["name"], 0)
+            wanted += left if is_sampled else left * workers(part)
+            selectors.append(pod_spec(part).get("nodeSelector", {}))
     staying = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
     placed = len({_owner(pod)["uid"] for pod in staying}) if is_sampled else len(staying)
     return selectors if placed < wanted else []

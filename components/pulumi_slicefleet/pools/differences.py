@@ -32,10 +32,11 @@ def differences(wanted: NodePoolPlan, live: PoolSettings) -> list[Difference]:
     found = []
     for row in SETTING_FIELDS:
         old, new = getattr(live, row.name), getattr(wanted.settings, row.name)
-        if old != new and wanted.is_compared(row.name) and not _is_left_alone(row, wanted, old):
-            is_recorded = row.metadata_key and wanted.role == "slice"
-            effect = Effect.REPLACE if is_recorded else row.effect
-            found.append(Difference(_key(row, wanted), old, new, effect, row.input_path))
+        if row.is_same(old, new) or _is_left_alone(row, wanted, old):
+            continue
+        is_recorded = row.metadata_key and wanted.role == "slice"
+        effect = Effect.REPLACE if is_recorded else row.effect
+        found.append(Difference(_key(row, wanted), old, new, effect, row.input_path))
     return worst_first(found)
 
 
@@ -45,7 +46,8 @@ def worst_first(found: Iterable[Difference]) -> list[Difference]:
 
 def _is_left_alone(row: PoolField, wanted: NodePoolPlan, old: object) -> bool:
     is_unknown = row.may_be_unknown and old is None
-    return is_unknown or (row.stays_if_unsent and row.input_for(wanted.settings) is None)
+    stays = row.stays_if_unsent and row.input_for(wanted.settings) is None
+    return is_unknown or stays or not wanted.is_compared(row.name)
 
 
 def _key(row: PoolField, pool: NodePoolPlan) -> str:

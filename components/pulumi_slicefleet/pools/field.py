@@ -45,6 +45,10 @@ class PoolField:
     def value_in(self, description: Json) -> Any:
         return self.read(description) if self.read else value_at(description, self.gke_path)
 
+    def is_same(self, one: object, other: object) -> bool:
+        """GKE leaves out zero, false and "", so none of them differs from unset."""
+        return (one or None) == (other or None)
+
 
 def fields_of(settings: type) -> tuple[PoolField, ...]:
     """The rows that annotate a dataclass's attributes, in their order."""
@@ -56,11 +60,15 @@ def fields_of(settings: type) -> tuple[PoolField, ...]:
 
 
 def _completed(row: PoolField, name: str, kind: Any) -> PoolField:
-    def read_plain(description: Json) -> object:
-        # GKE leaves out zero, false and "", and spells large integers as text.
-        return kind(value_at(description, row.gke_path) or kind())
+    plain = next((each for each in (bool, int, str) if kind in (each, each | None)), None)
 
-    read = row.read or (read_plain if kind in (bool, int, str) else None)
+    def read_plain(description: Json) -> object:
+        # GKE spells large integers as text.
+        assert plain
+        value = value_at(description, row.gke_path)
+        return plain(value) if value else (plain() if kind is plain else None)
+
+    read = row.read or (read_plain if plain else None)
     return replace(row, name=name, stack_key=row.stack_key or to_camel(name), read=read)
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import pulumi
 
+from pulumi_slicefleet._sdk import BUILT_IN_PROVIDER
 from pulumi_slicefleet.changes.applied import OUTPUT, Applied
 from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.spec.fleet import FleetSpec
 
-NOTE_TYPE = "pulumi:providers:pulumi"
+NOTE_TYPE = BUILT_IN_PROVIDER
 
 
 async def previous_outputs() -> Mapping[str, Any]:
@@ -35,10 +36,7 @@ async def last_applied(
 
 
 class FirstRun(pulumi.ProviderResource):
-    """A note in the state that is written at once and never changed.
-
-    An instance of the engine's built-in provider stores its inputs, and needs no plugin.
-    """
+    """A note in the state that is written at once and never changed."""
 
     record: pulumi.Output[str]
 

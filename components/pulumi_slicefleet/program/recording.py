@@ -3,11 +3,8 @@
 `render`, `plan` and `adopt` rest on this, and `pulumi_slicefleet.testing` offers it to users.
 """
 
-import asyncio
-import contextvars
 import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from inspect import isawaitable
 from pathlib import Path
@@ -91,14 +88,9 @@ def record(program: Callable[[], object]) -> Recording:
         if isawaitable(result := program()):
             await result
 
-    async def run() -> Recording:
-        registered, outputs = await _sdk.preview_offline(finish, NAMESPACE, "test")
-        recorded = (_recorded(each) for each in registered if each.type != NOTE_TYPE)
-        return Recording(sorted(recorded, key=lambda each: (each.type, each.name)), _plain(outputs))
-
-    # Pulumi keeps a run's settings in context variables and the thread's event loop.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(contextvars.Context().run, asyncio.run, run()).result()
+    registered, outputs = _sdk.preview_offline(finish, NAMESPACE, "test")
+    recorded = (_recorded(each) for each in registered if each.type != NOTE_TYPE)
+    return Recording(sorted(recorded, key=lambda each: (each.type, each.name)), _plain(outputs))
 
 
 def record_config(config: StackConfig, reader: FleetReader | None = None) -> Recording:
@@ -132,4 +124,4 @@ def _plain(value: Any, reveal: bool = False) -> Any:
         return {name: _plain(each, reveal) for name, each in value.items()}
     if isinstance(value, list):
         return [_plain(item, reveal) for item in value]
-    return UNKNOWN if isinstance(value, _sdk.Unknown) else value
+    return UNKNOWN if isinstance(value, _sdk.UnknownValue) else value

@@ -33,9 +33,5 @@ def kind_of(token: str) -> ResourceKind:
     return KINDS.get(token) or provider.undeclared_kind(token)
 
 
-def rules_for(token: str) -> tuple[Rule, ...]:
-    return kind_of(token).rules
-
-
 def rule_at(token: str, path: str) -> Rule:
     return kind_of(token).rule_at(path)

@@ -1,11 +1,10 @@
 """How much of its network a fleet uses, and how far it can grow."""
 
 import bisect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pulumi_slicefleet.sizing.addresses import address_count, node_capacity, pod_block_size
-from pulumi_slicefleet.sizing.system_pool import nodes_for_fleet, system_nodes
-from pulumi_slicefleet.spec.cluster import SYSTEM_PODS_PER_NODE
+from pulumi_slicefleet.sizing.system_pool import counted_cpu_pools, nodes_for_fleet, system_pool
 from pulumi_slicefleet.spec.fleet import FleetSpec
 
 SPARE_NODES = 1
@@ -20,12 +19,10 @@ class AddressUse:
 
 def address_use(spec: FleetSpec) -> AddressUse:
     """With each pool at its own block size."""
-    cpu_nodes = system_nodes(spec) + SPARE_NODES
-    slices = sum(
-        pool.shape.vms * pod_block_size(pool.settings.max_pods_per_node) for pool in spec.pools()
-    )
+    pools = [*spec.pools(), *counted_cpu_pools(spec), replace(system_pool(spec), nodes=SPARE_NODES)]
     return AddressUse(
-        spec.tpu_vms + cpu_nodes, slices + cpu_nodes * pod_block_size(SYSTEM_PODS_PER_NODE)
+        sum(pool.size.nodes for pool in pools),
+        sum(pool.size.nodes * pod_block_size(pool.settings.max_pods_per_node) for pool in pools),
     )
 
 
@@ -43,18 +40,18 @@ class Ceiling:
 
 def slice_ceilings(spec: FleetSpec) -> dict[str, Ceiling]:
     """For a fleet that fits today. The system pool grows along with each group."""
-    used, cpu_nodes_now, tpu_vms = address_use(spec), system_nodes(spec), spec.tpu_vms
+    used, system, tpu_vms = address_use(spec), system_pool(spec), spec.tpu_vms
     free_nodes = node_capacity(spec.network.node_range) - used.nodes
     free_pod_addresses = address_count(spec.network.pod_range) - used.pod_addresses
 
     def more_vms(free: int, per_vm: int, per_cpu_node: int) -> int:
         def cost(vms: int) -> int:
             grown = 0 if spec.cluster.system_pool.count else nodes_for_fleet(tpu_vms + vms)
-            return vms * per_vm + max(0, grown - cpu_nodes_now) * per_cpu_node
+            return vms * per_vm + max(0, grown - system.nodes) * per_cpu_node
 
         return bisect.bisect_right(range(1, max(0, free) + 1), free, key=cost)
 
-    system_block = pod_block_size(SYSTEM_PODS_PER_NODE)
+    system_block = pod_block_size(system.settings.max_pods_per_node)
     return {
         name: Ceiling(
             group.count + more_vms(free_nodes, 1, 1) // group.shape.vms,

@@ -55,18 +55,23 @@ def system_nodes(spec: FleetSpec) -> int:
     return nodes
 
 
-def total_nodes(spec: FleetSpec) -> int:
-    return spec.tpu_vms + system_nodes(spec)
-
-
-def system_pool(spec: FleetSpec) -> CpuPool | None:
-    if not spec.cluster_plan.has_system_pool:
-        return None
+def system_pool(spec: FleetSpec) -> CpuPool:
     return system_pool_of(spec.site, spec.cluster, system_nodes(spec))
 
 
+def counted_cpu_pools(spec: FleetSpec) -> list[CpuPool]:
+    """For cost and addresses. Where a cluster has no system pool, one stands in for its own."""
+    return [system_pool(spec)]
+
+
 def cpu_pools(spec: FleetSpec) -> list[CpuPool]:
-    return [*filter(None, [system_pool(spec)])]
+    """Those that the stack makes."""
+    has_system_pool = spec.cluster_plan.has_system_pool
+    return [pool for pool in counted_cpu_pools(spec) if has_system_pool or pool.role != "system"]
+
+
+def total_nodes(spec: FleetSpec) -> int:
+    return spec.tpu_vms + sum(pool.nodes for pool in counted_cpu_pools(spec))
 
 
 def node_pools(spec: FleetSpec) -> list[NodePoolPlan]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pulumi_slicefleet.sizing.cost import PRICES_DATE, overhead_usd_per_hour, slices_usd_per_hour
 from pulumi_slicefleet.sizing.machines import Resources, machine_size
-from pulumi_slicefleet.sizing.system_pool import system_nodes
+from pulumi_slicefleet.sizing.system_pool import counted_cpu_pools, total_nodes
 from pulumi_slicefleet.spec.fleet import FleetSpec
 
 SELF_SERVICE_NODES = 5000
@@ -37,9 +37,11 @@ class Totals:
 
 
 def totals_of(spec: FleetSpec) -> Totals:
-    pools, cpu_nodes = spec.pools(), system_nodes(spec)
-    nodes = spec.tpu_vms + cpu_nodes
-    machine = machine_size(spec.cluster.system_pool.machine_type) or Resources()
+    pools, nodes = spec.pools(), total_nodes(spec)
+    cpu_machines = (
+        (machine_size(pool.settings.machine_type) or Resources()) * pool.nodes
+        for pool in counted_cpu_pools(spec)
+    )
     return Totals(
         slices=len(pools),
         vms=spec.tpu_vms,
@@ -47,7 +49,7 @@ def totals_of(spec: FleetSpec) -> Totals:
         nodes=nodes,
         usd_per_hour=slices_usd_per_hour(pools),
         overhead_usd_per_hour=overhead_usd_per_hour(
-            machine * cpu_nodes, 0 if spec.network.existing else nodes
+            sum(cpu_machines, Resources()), 0 if spec.network.existing else nodes
         ),
     )
 

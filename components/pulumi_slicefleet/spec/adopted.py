@@ -15,7 +15,6 @@ from pulumi_slicefleet.spec.fields import (
     Text,
     matching,
 )
-from pulumi_slicefleet.spec.shapes import Shape, parse_shape
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.spec.slices import TpuType, index_range
 
@@ -91,9 +90,3 @@ class AdoptedSpec(Spec):
             for group, ranges in self.slices.items()
             for index in (_indexes(ranges) if site.cluster_id == self.cluster else ())
         }
-
-
-def flavor_of(shape: Shape, adopted: AdoptedSpec | None) -> str:
-    """A second flavor for the same nodes would count a running job's chips as free."""
-    found = adopted.flavors.items() if adopted else ()
-    return next((name for kind, name in found if parse_shape(kind) == shape), shape.flavor)

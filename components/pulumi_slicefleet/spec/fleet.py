@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from pulumi_slicefleet.pools.from_specs import pools_of
 from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.addons import DnsSpec, ImageCacheSpec, JobSetSpec, JobsSpec, KueueSpec
-from pulumi_slicefleet.spec.adopted import AdoptedSpec, flavor_of
+from pulumi_slicefleet.spec.adopted import AdoptedSpec
 from pulumi_slicefleet.spec.base import Spec
 from pulumi_slicefleet.spec.cluster import ClusterSpec
 from pulumi_slicefleet.spec.cluster_plan import ClusterPlan, cluster_plan
@@ -74,7 +74,8 @@ class FleetSpec(Spec):
     def control_plane_range(self) -> str | None:
         """An adopted cluster may have none, so the default does not hold for it."""
         is_stated = "control_plane_range" in self.network.model_fields_set
-        return self.network.control_plane_range if is_stated or not self.adopted else None
+        is_known = is_stated or self.cluster_plan.can_be_made
+        return self.network.control_plane_range if is_known else None
 
     @property
     def tpu_vms(self) -> int:
@@ -87,7 +88,7 @@ class FleetSpec(Spec):
 
     def flavor_of(self, shape: Shape) -> str:
         """The Kueue flavor whose quota is that shape's chips."""
-        return flavor_of(shape, self.adopted)
+        return self.cluster_plan.flavor_of(shape)
 
     def buckets(self) -> dict[str, Bucket]:
         return self.storage.buckets_at(self.site) if self.storage else {}

@@ -1,10 +1,11 @@
 """The project: its APIs, who may use the fleet, and a budget."""
 
+from types import SimpleNamespace
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from pulumi_slicefleet.resources import KINDS
+from pulumi_slicefleet.resources.apis import ALWAYS_ENABLED, needed_apis
 from pulumi_slicefleet.spec.base import InvalidValueError, Spec
 from pulumi_slicefleet.spec.fields import ListOrSingle, Text, WholeNumber, matching
 from pulumi_slicefleet.spec.site import Site
@@ -117,9 +118,7 @@ class ProjectSpec(Spec):
     @property
     def apis(self) -> tuple[str, ...]:
         """Each without `.googleapis.com`."""
-        apis = {kind.api: kind.needs for kind in KINDS.values() if kind.api}
-        for_budget = [api for api, needs in apis.items() if needs == "project.budget"]
-        return (*sorted(apis.keys() - for_budget), *(for_budget if self.budget else ()))
+        return _distinct((*ALWAYS_ENABLED, *needed_apis(SimpleNamespace(project=self))))
 
     @property
     def groups(self) -> tuple[str, ...]:

@@ -12,13 +12,12 @@ from pulumi_slicefleet._sdk import STACK, Record
 from pulumi_slicefleet.changes import applied
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.resources import CLUSTER, POOL
+from pulumi_slicefleet.resources.components import DELETION_GUARD
 from slicefleet.engine.state import StackState
 from slicefleet.stacks import Stack
 
 if TYPE_CHECKING:
     from pulumi_slicefleet.program.recording import Recorded
-
-_GUARD = "slicefleet:index:DeletionGuard"
 
 
 def adopted_records(stack: Stack, project: str, pools: Collection[str]) -> list[Record]:
@@ -64,9 +63,8 @@ def adopted_records(stack: Stack, project: str, pools: Collection[str]) -> list[
         if pool.name in pools
     ]
     # From the first moment, or a destroy before the first `up` would take every slice.
-    guard = next(each for each in recording.all if each.type == _GUARD)
-    protection = {"protect": guard.protect, "dependencies": [cluster, *slices]}
-    records.append(component(guard) | protection)
+    guard = next(each for each in recording.all if each.type == DELETION_GUARD)
+    records.append(_sdk.guarding(component(guard), [cluster, *slices], protect=guard.protect))
     return records
 
 
@@ -78,8 +76,8 @@ def unread(records: list[Record]) -> list[Record]:
 
 def filled_in(records: list[Record], read: StackState) -> list[Record]:
     """Only outputs are taken: the inputs that an import guesses can fail the provider's checks."""
-    outputs = {each["urn"]: each.get("outputs") for each in read.resources if each.get("custom")}
+    outputs = {each["urn"]: each.get("outputs") for each in read.resources}
     return [
-        record | {"outputs": outputs[record["urn"]]} if record.get("custom") else record
+        record | {"outputs": outputs[record["urn"]]} if _sdk.is_custom(record) else record
         for record in records
     ]

@@ -13,7 +13,6 @@ from pydantic.alias_generators import to_camel
 from pulumi_slicefleet.observe.model import LivePool
 from pulumi_slicefleet.pools.differences import differences
 from pulumi_slicefleet.pools.from_specs import keyed_settings, pools_of
-from pulumi_slicefleet.pools.settings import SETTING_FIELDS
 from pulumi_slicefleet.spec.base import InvalidValueError
 from pulumi_slicefleet.spec.fields import NAME_PATTERN
 from pulumi_slicefleet.spec.names import ACCELERATOR_NETWORK_LABEL
@@ -25,13 +24,9 @@ T = TypeVar("T", bound=Hashable)
 Keys = dict[str, Any]
 """A part of a stack file."""
 
-_STATED_APART = ("zone", "capacity", "reservation", "labels")
-_PLAIN = [
-    row.name
-    for row in SETTING_FIELDS
-    if row.name in keyed_settings(SliceSettings)
-    and not (row.stays_if_unsent or row.name in _STATED_APART)
-]
+_NOT_AS_FOUND = ("zone", "capacity", "reservation", "labels", "version")
+"""The first four are stated in ways of their own. A version is left for GKE to move."""
+_PLAIN = [name for name in keyed_settings(SliceSettings) if name not in _NOT_AS_FOUND]
 """The settings that a stack file states just as the pool has them."""
 _ONE_HOST = {1: ("1x1", "1x1x1"), 4: ("2x2", "2x2x1"), 8: (WHOLE_HOST, WHOLE_HOST)}
 """By chips, the size of a slice that is one machine: in two dimensions, and in three."""

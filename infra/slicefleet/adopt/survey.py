@@ -93,7 +93,7 @@ def _topologies(google: Google, site: Site, cluster: Json) -> dict[str, str]:
 
 def _contents(client: Kubernetes) -> Contents:
     def specs(
-        kind: kinds.Kind, namespace: str | None = None, fields: str = ""
+        kind: kinds.KubernetesKind, namespace: str | None = None, fields: str = ""
     ) -> dict[str, Json] | None:
         """None where the cluster has no such kind."""
         path, doing = kind.path(namespace=namespace), f"list the {kind.plural}"
@@ -101,7 +101,7 @@ def _contents(client: Kubernetes) -> Contents:
             return None
         return {each["metadata"]["name"]: each.get("spec", {}) for each in found}
 
-    def names(kind: kinds.Kind, namespace: str | None = None) -> list[str]:
+    def names(kind: kinds.KubernetesKind, namespace: str | None = None) -> list[str]:
         path, doing = kind.path(namespace=namespace), f"list the {kind.plural}"
         return [each["metadata"]["name"] for each in client.list(path, doing, form=METADATA_ONLY)]
 

@@ -10,7 +10,7 @@ from pulumi_slicefleet.wording import listed
 from slicefleet.engine.run import EngineRun
 
 
-def require_kept(preview: EngineRun, cluster: str, pools: Iterable[str]) -> None:
+def require_not_replaced(preview: EngineRun, cluster: str, pools: Iterable[str]) -> None:
     """Only ignored inputs keep the provider from replacing these, so it is asked first."""
     at_risk = {(CLUSTER, cluster), *((POOL, name) for name in pools)}
     lost = [

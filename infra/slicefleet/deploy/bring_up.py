@@ -14,8 +14,8 @@ from pulumi_slicefleet.findings import InvalidStackError, errors_in
 from pulumi_slicefleet.wording import counted, listed
 from slicefleet.backends.protocol import Backend
 from slicefleet.caller import ignore
-from slicefleet.deploy.adopted import require_kept, stale_record
-from slicefleet.deploy.following import Follower
+from slicefleet.deploy.adopted import require_not_replaced, stale_record
+from slicefleet.deploy.following import RunFollower
 from slicefleet.deploy.live_slices import LiveSlices, Pools, under_repair
 from slicefleet.deploy.outcome import Outcome, ResourceFailure, failures
 from slicefleet.deploy.rolling import batches, excuse_policies_in_use, require_rollable
@@ -52,7 +52,7 @@ class BringUp:
     def __init__(self, backend: Backend, request: UpRequest) -> None:
         self._engine, self._reader, self._request = backend.engine, backend.reader, request
         self._caller = self._engine.caller
-        self._recovery, self._follower = Recovery(backend), Follower(self._caller)
+        self._recovery, self._follower = Recovery(backend), RunFollower(self._caller)
         self._spec = spec = backend.stack.spec
         self._slices = dict.fromkeys(pool.name for pool in spec.pools())
         self._live = LiveSlices(spec, self._reader, self._recovery, self._caller)
@@ -114,15 +114,15 @@ class BringUp:
         self._outcome.count_imports(self._recovery.taken_over)
         return self._outcome
 
-    def _require_adopted_slices_kept(self) -> None:
+    def _ask_provider_about_adopted(self) -> None:
         if self._has_asked_provider or not self._spec.cluster_plan.is_adopted:
             return
         agreed = {*self._request.recreate, *(loss.pool.name for loss in self._lost if loss.pool)}
-        kept = {name for name, pool in self._live.now().items() if pool.is_adopted} - agreed
+        at_risk = {name for name, pool in self._live.now().items() if pool.is_adopted} - agreed
         run = self._engine.operate(["preview", *PARALLEL], env=self._environment(()))
         if run.is_interrupted:
             raise StoppedError
-        require_kept(run, self._spec.name, kept)
+        require_not_replaced(run, self._spec.name, at_risk)
         self._has_asked_provider = True
 
     def _batches(self) -> list[list[str]]:
@@ -179,7 +179,7 @@ class BringUp:
         """One run, and whether it went ahead of a repair so as not to hold other slices up."""
         known, self._state = self._state or self._engine.read_state(), None
         state = self._recovery.mend(known)
-        self._require_adopted_slices_kept()
+        self._ask_provider_about_adopted()
         live = self._live.now()
         repairing, missing = self._repairing(live) - recreate, self._slices.keys() - live.keys()
         if state and repairing and not (recreate or self._dead(live) or missing):

@@ -9,7 +9,7 @@ from slicefleet.engine.run import EngineRun
 from slicefleet.events import EngineStep, Previewed, RunEnded, RunGoesOn, RunStarted, StepChanged
 
 
-class Follower:
+class RunFollower:
     """Follows all the runs of one command."""
 
     def __init__(self, caller: Caller) -> None:

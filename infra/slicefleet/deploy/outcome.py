@@ -80,7 +80,7 @@ class Outcome:
         total = Counter(self.changes) + Counter(run.changes)
         self.changes = dict(sorted({**total, **({"same": min(same)} if same else {})}.items()))
         self.ok, self.failed = run.ok and not failed, failed
-        if run.is_interrupted and not run.ok:
+        if run.is_interrupted:
             self.problem = str(StoppedError())
         else:
             self.problem = "" if failed else "\n".join(run.problems)

@@ -3,7 +3,7 @@
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard_destroy
 from slicefleet.backends.protocol import Backend
-from slicefleet.deploy.following import Follower
+from slicefleet.deploy.following import RunFollower
 from slicefleet.deploy.outcome import Outcome
 from slicefleet.engine.process import AT_ONCE, PARALLEL
 from slicefleet.engine.recovery import Recovery
@@ -16,7 +16,7 @@ class TakeDown:
 
     def __init__(self, backend: Backend, consent: Consent) -> None:
         self._engine, self._reader, self._consent = backend.engine, backend.reader, consent
-        self._recovery, self._follower = Recovery(backend), Follower(self._engine.caller)
+        self._recovery, self._follower = Recovery(backend), RunFollower(self._engine.caller)
         state = self._engine.read_state()
         self._is_empty = not state.resources
         self._guard(state)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol
 
-from pulumi_slicefleet.errors import SlicefleetError
 from slicefleet.backends.protocol import Backend
+from slicefleet.caller import DeclinedError
 from slicefleet.deploy.outcome import Outcome
 from slicefleet.events import ChecksPassed
 
@@ -20,17 +20,12 @@ class Work(Protocol):
     def apply(self) -> Outcome: ...
 
 
-class DeclinedError(SlicefleetError):
-    def __init__(self) -> None:
-        super().__init__("Nothing was changed.")
-
-
 def carry_out(work: Work, backend: Backend, *, preview: bool, confirm: Confirm | None) -> Outcome:
     backend.engine.caller.tell(ChecksPassed(backend.stack.name))
-    if preview or confirm:
+    if preview or confirm is not None:
         seen = replace(work.preview(), is_preview=True, is_sandbox=backend.is_sandbox)
         if preview or not seen.ok:
             return seen
-        if confirm and not confirm(seen):
+        if confirm is not None and not confirm(seen):
             raise DeclinedError
     return replace(work.apply(), is_sandbox=backend.is_sandbox)

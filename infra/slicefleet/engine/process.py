@@ -4,6 +4,7 @@ Not through the Automation API, which gives no control of signals or of the proc
 needs both: to stop a run gently, and to tell a dead run's plugins from anyone else's.
 """
 
+import contextlib
 import ctypes
 import json
 import queue
@@ -16,6 +17,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
+from pulumi_slicefleet._sdk import sidecars_of_state
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.spec.limits import OPERATIONS_AT_ONCE
 from slicefleet.caller import Caller, ignore
@@ -93,11 +95,11 @@ class Engine:
                 start_new_session=True,
                 preexec_fn=_dying_with_us(),
             )
-            with stop.while_the_engine_runs():
+            with stop.while_the_engine_runs(), _passing_on_requests(stop, process, run):
                 try:
-                    _read_to_the_end(process, run, stop, follow)
+                    _read_to_the_end(process, run, follow)
                 finally:
-                    _wind_down(process, run)
+                    _wind_down(process, stop)
             errors.seek(0)
             if not (run.ok or run.is_interrupted or run.errors or run.problems):
                 raise _failure(errors.read())
@@ -128,8 +130,7 @@ class Engine:
         if not url.startswith("file://"):
             return False
         backend = self.folder / Path(url.removeprefix("file://").partition("?")[0]).expanduser()
-        sidecars = backend.glob(f".pulumi/stacks/**/{self.stack}.json*.attrs")
-        torn = [file for file in sidecars if not file.stat().st_size]
+        torn = [file for file in sidecars_of_state(backend, self.stack) if not file.stat().st_size]
         for file in torn:
             file.unlink(missing_ok=True)
         return bool(torn)
@@ -154,34 +155,51 @@ class Engine:
         return [str(self._program), *args, "--stack", self.stack, *quiet]
 
 
+@contextlib.contextmanager
+def _passing_on_requests(
+    stop: Stop, process: "subprocess.Popen[str]", run: EngineRun
+) -> Iterator[None]:
+    """From a thread of its own, since the caller's may be held up, as by a full pipe."""
+    has_ended = threading.Event()
+
+    def pass_on() -> None:
+        passed_on = 0
+        while not has_ended.wait(_TICK_SECONDS):
+            if passed_on < stop.requests:  # one at a time, or two signals could arrive as one
+                passed_on += 1
+                run.interrupt()
+                process.send_signal(signal.SIGINT)
+
+    thread = threading.Thread(target=pass_on, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+        thread.join()
+
+
 def _read_to_the_end(
-    process: "subprocess.Popen[str]",
-    run: EngineRun,
-    stop: Stop,
-    follow: Callable[[EngineRun], None],
+    process: "subprocess.Popen[str]", run: EngineRun, follow: Callable[[EngineRun], None]
 ) -> None:
     assert process.stdout
-    passed_on = 0
     for lines in _in_bunches(process.stdout):
-        if passed_on < stop.requests:  # one at a time, or two signals could arrive as one
-            passed_on += 1
-            run.interrupt()
-            process.send_signal(signal.SIGINT)
         run.read(lines)
         follow(run)
-    run.ok = process.wait() == 0
+    # An interrupted destroy exits 0, with the rest still standing.
+    run.ok = process.wait() == 0 and not run.is_interrupted
 
 
-def _wind_down(process: "subprocess.Popen[str]", run: EngineRun) -> None:
+def _wind_down(process: "subprocess.Popen[str]", stop: Stop) -> None:
     """After an exception of the caller's: no run goes on unwatched, and its steps are recorded."""
     if process.poll() is not None:
         return
-    if not run.is_interrupted:
-        process.send_signal(signal.SIGINT)
+    if not stop.requests:
+        stop.request()
     try:
         process.wait()
     except KeyboardInterrupt:
-        process.send_signal(signal.SIGINT)
+        stop.request()
         process.wait()
         raise
 

@@ -17,6 +17,7 @@ from pulumi_slicefleet._sdk import Record, name_in
 from pulumi_slicefleet.observe.model import LiveCluster, LivePool
 from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.resources import CLUSTER, POOL, kind_of
+from pulumi_slicefleet.resources.components import SLICE_GROUP
 from pulumi_slicefleet.resources.google import cluster_of
 from pulumi_slicefleet.resources.kubernetes import is_patch
 from pulumi_slicefleet.spec.names import FLEET_LABEL
@@ -24,8 +25,6 @@ from pulumi_slicefleet.spec.site import Site
 from slicefleet.engine.state import StackState, site_of
 
 MARK = "slicefleet has yet to read this back after a killed run; run `slicefleet up`"
-
-_SLICE_GROUP = "slicefleet:index:SliceGroup"
 
 Clusters = Mapping[str, LiveCluster | None]
 """What is live of each fleet in a state, by the cluster's ID."""
@@ -72,8 +71,8 @@ def repaired(
                     _take_over(records, found)
 
     gone = {record["urn"] for record in records if _is_gone(record, clusters)}
-    kept = [each for each in records if gone.isdisjoint((each["urn"], each.get("deletedWith")))]
-    was_there = [each["urn"] for each in state.resources if not each.get("pendingReplacement")]
+    kept = [each for each in records if gone.isdisjoint((each["urn"], _sdk.deleted_with(each)))]
+    was_there = [each["urn"] for each in state.resources if not _sdk.awaits_replacement(each)]
     _sdk.drop_dangling_dependencies(kept)
     return Repair(
         state.with_resources(kept),
@@ -84,9 +83,9 @@ def repaired(
 
 def _would_collide(record: Record) -> bool:
     """What a destroy keeps at Google, the program finds itself; a patch can be repeated."""
-    is_providers = record.get("custom") and not record["type"].startswith("pulumi:")
-    is_kept = record.get("retainOnDelete") and record["type"].startswith("gcp:")
-    return bool(is_providers and not is_kept and not is_patch(record["type"]))
+    is_providers = _sdk.is_custom(record) and not record["type"].startswith("pulumi:")
+    is_retained = _sdk.is_retained(record) and record["type"].startswith("gcp:")
+    return is_providers and not is_retained and not is_patch(record["type"])
 
 
 def _take_over(records: list[Record], made: Record) -> None:
@@ -100,7 +99,9 @@ def _take_over(records: list[Record], made: Record) -> None:
     known = next(twins, None)
     if known is None:
         records.append(known := made)
-    elif not known.pop("pendingReplacement", False):
+    elif _sdk.awaits_replacement(known):
+        _sdk.end_replacement(known)
+    else:
         return
     known.update(id=made["id"], inputs=made["inputs"], outputs=_supposed_outputs(made))
     _sdk.mark(known, MARK)
@@ -128,7 +129,7 @@ def _pool_record(
     """As the program would have registered it. None if its parent is not in the state."""
     parent = cluster.get("parent")
     if pool.group:
-        groups = (each["urn"] for each in records if each["type"] == _SLICE_GROUP)
+        groups = (each["urn"] for each in records if each["type"] == SLICE_GROUP)
         parent = next((urn for urn in groups if name_in(urn) == site.child(pool.group)), None)
     elif pool.name != site.system_pool_name:
         return None

@@ -3,14 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pulumi_slicefleet._sdk import STACK, Record, export_with
+from pulumi_slicefleet import _sdk
+from pulumi_slicefleet._sdk import STACK, Record
 from pulumi_slicefleet.changes.applied import Applied
-from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.resources import CLUSTER, NETWORK, POOL
+from pulumi_slicefleet.resources.components import CLUSTER_COMPONENT
 from pulumi_slicefleet.spec.names import FLEET_LABEL
 from pulumi_slicefleet.spec.site import Site
-
-_IN_A_FLEET = "slicefleet:index:Cluster$"
 
 
 @dataclass(frozen=True)
@@ -19,18 +18,16 @@ class StackState:
 
     @property
     def resources(self) -> list[Record]:
-        return value_at(self.export, "deployment.resources") or []
+        return _sdk.records_in(self.export)
 
     @property
     def pending(self) -> list[tuple[str, Record]]:
-        """What a killed run was doing (`creating`, `updating`, ...), and to which resource."""
-        operations = value_at(self.export, "deployment.pending_operations") or []
-        return [(each["type"], each["resource"]) for each in operations]
+        return _sdk.pending_in(self.export)
 
     @property
     def urns(self) -> set[str]:
-        """Of what exists: not of what a replacement has deleted and has yet to make again."""
-        return {each["urn"] for each in self.resources if not each.get("pendingReplacement")}
+        """Of what exists."""
+        return {each["urn"] for each in self.resources if not _sdk.awaits_replacement(each)}
 
     def of_type(self, resource_type: str) -> list[Record]:
         return [record for record in self.resources if record["type"] == resource_type]
@@ -66,15 +63,17 @@ class StackState:
 
     def with_resources(self, resources: list[Record]) -> "StackState":
         """The same stack with these resources, and nothing pending."""
-        return StackState(export_with(self.export, resources))
+        return StackState(_sdk.export_with(self.export, resources))
 
 
 def site_of(record: Record) -> Site | None:
     """None unless it is a fleet's cluster."""
+    if record["type"] != CLUSTER:
+        return None
     inputs = record.get("inputs", {})
     # An adopted one has no label.
-    is_ours = FLEET_LABEL in inputs.get("resourceLabels", {}) or _IN_A_FLEET in record["urn"]
-    if record["type"] != CLUSTER or not is_ours:
+    is_labelled = FLEET_LABEL in inputs.get("resourceLabels", {})
+    if not (is_labelled or CLUSTER_COMPONENT in _sdk.ancestor_types_in(record["urn"])):
         return None
     zone = inputs["nodeLocations"][0]
     return Site.model_construct(name=inputs["name"], project=inputs["project"], zone=zone)

@@ -19,14 +19,14 @@ class Additions:
 
     Slices that the run removes are not here, since Pulumi deletes those last.
     """
-    kept: Sequence[Pool]
+    unchanged: Sequence[Pool]
     grown: Sequence[CpuPool]
     """CPU pools, each with only the nodes that it gains."""
 
 
 def additions(spec: FleetSpec, live: LiveCluster | None) -> Additions:
     pools = live.pools if live else {}
-    built, released, kept = [], [], []
+    built, released, unchanged = [], [], []
     for wanted in spec.pools():
         found = pools.get(wanted.name)
         if found is None:
@@ -40,10 +40,10 @@ def additions(spec: FleetSpec, live: LiveCluster | None) -> Additions:
                 replace(wanted, shape=found.shape or wanted.shape, settings=found.settings)
             )
         else:
-            kept.append(wanted)
+            unchanged.append(wanted)
     grown = [
         replace(pool, nodes=more)
         for pool in cpu_pools(spec)
         if (more := pool.nodes - (pools[pool.name].vms if pool.name in pools else 0)) > 0
     ]
-    return Additions(built, released, kept, grown)
+    return Additions(built, released, unchanged, grown)

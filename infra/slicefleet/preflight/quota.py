@@ -53,11 +53,11 @@ def check(google: Google, spec: FleetSpec, run: Additions) -> Iterator[Finding]:
         yield unread(size_key(spec), error)
         return
 
-    held = quota_of([*run.kept, *run.released])
+    held = quota_of([*run.unchanged, *run.released])
     for name, amount in needed.items():
         key = _key(name, run)
         try:
-            limit, used = reported.get(_metric(name, spec)) or (
+            limit, used = reported.get(_metric(name, run)) or (
                 _service_limit(google, spec.site, name),
                 held[name],
             )
@@ -91,10 +91,10 @@ def _level(name: str, run: Additions) -> Level:
     return "warning" if name == ADDRESS_QUOTA or (name == DISK_QUOTA and on_hyperdisk) else "error"
 
 
-def _metric(name: str, spec: FleetSpec) -> str:
+def _metric(name: str, run: Additions) -> str:
     if name != CPU_QUOTA:
         return _REGION_METRICS.get(name, "")
-    family = spec.cluster.system_pool.machine_type.partition("-")[0]
+    family = run.grown[0].settings.machine_type.partition("-")[0]
     return "CPUS" if family in ("e2", "n1") else f"{family.upper()}_CPUS"
 
 

@@ -20,7 +20,7 @@ AUTH_PLUGIN = "gke-gcloud-auth-plugin"
 
 def preflight(stack: Stack, live: LiveCluster | None) -> list[Finding]:
     """Errors should stop the run. Only what it adds or recreates is held against capacity."""
-    if stack.spec.cluster_plan.is_adopted and live is None:
+    if live is None and not stack.spec.cluster_plan.can_be_made:
         gone = cluster_is_gone(stack.spec.site)
         finding = Finding("error", "adopted-is-gone", ("adopted",), gone.message, gone.fix)
         return [stack.config.locate(finding)]

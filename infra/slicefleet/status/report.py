@@ -14,6 +14,7 @@ from pulumi_slicefleet.observe.model import (
     LivePool,
     Readiness,
 )
+from pulumi_slicefleet.sizing.system_pool import counted_cpu_pools
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.site import Site
 from slicefleet.status.drift import Drift, find_drift, is_slice_of
@@ -47,8 +48,10 @@ class FleetStatus:
     def other_pools(self) -> list[LivePool]:
         """Those that somebody else added."""
         pools = self.cluster.pools.values() if self.cluster else ()
-        system = self.spec.site.system_pool_name
-        return [pool for pool in pools if pool.name != system and not is_slice_of(self.spec, pool)]
+        ours = {pool.name for pool in counted_cpu_pools(self.spec)}
+        return [
+            pool for pool in pools if pool.name not in ours and not is_slice_of(self.spec, pool)
+        ]
 
     @property
     def images(self) -> Sequence[CachedImage] | None:

@@ -7,7 +7,7 @@ from rich.console import Console
 from pulumi_slicefleet.resources import POOL
 from slicefleet.caller import Caller
 from slicefleet.commands.deploy.display import Display, picture
-from slicefleet.deploy.following import Follower
+from slicefleet.deploy.following import RunFollower
 from slicefleet.engine.run import EngineRun
 from tests.unit.deploy.fakes import urn
 
@@ -37,7 +37,7 @@ def test_640_slices_fit_a_small_terminal_and_the_failed_one_is_named(width):
 
 def test_off_a_terminal_a_replacement_is_two_plain_lines(capsys):
     run = EngineRun()
-    with Follower(Caller(Display(aside=False).show)).following() as show:
+    with RunFollower(Caller(Display(aside=False).show)).following() as show:
         for op in ("delete-replaced", "replace", "create-replacement"):
             for kind in ("resourcePreEvent", "resOutputsEvent"):
                 run.read([event(kind, op, "[red]\x1b[2J")])

@@ -26,7 +26,11 @@ class Conditions:
     def __post_init__(self) -> None:
         if not (math.isfinite(self.latency) and self.latency >= 0):
             raise UsageError(f"--latency cannot be {self.latency}.", "Give seconds, from 0.")
-        for kind, pool in self.faults:
+        for fault in self.faults:
+            if isinstance(fault, str):
+                fix = 'Write faults like [("stockout", "dev-np-3")].'
+                raise UsageError(f"{quoted(fault)} is not a pair of a kind and a pool.", fix)
+            kind, pool = fault
             if kind not in FAULTS:
                 fix = suggestion(kind, FAULTS)
                 raise UsageError(f"{quoted(kind)} is not a kind of fault.", fix)

@@ -50,7 +50,7 @@ class JobCluster:
     notify: Callable[[str], None]
     """Takes remarks for the user, such as why nothing happens yet."""
 
-    def path(self, kind: kinds.Kind, *below: str) -> str:
+    def path(self, kind: kinds.KubernetesKind, *below: str) -> str:
         """In the jobs' namespace."""
         return kind.path(*below, namespace=self.destination.namespace)
 

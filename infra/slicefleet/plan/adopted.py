@@ -17,7 +17,8 @@ def steps_that_happen(
     steps: Iterable[PlannedStep], old: FleetSpec, new: FleetSpec
 ) -> Iterator[PlannedStep]:
     """An adopted slice ignores its declared inputs, but for the settings that were edited."""
-    live, wanted = SimulatedFleetReader(old).live.pools, {pool.name: pool for pool in new.pools()}
+    live = SimulatedFleetReader(old).claimed.pools
+    wanted = {pool.name: pool for pool in new.pools()}
     for step in steps:
         pool = live.get(step.name) if step.type == POOL and step.op in _IN_PLACE else None
         if pool is None or not pool.is_adopted:

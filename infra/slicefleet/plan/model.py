@@ -96,12 +96,12 @@ def make_plan(base: Stack | None, stack: Stack) -> Plan:
 
 def _judge(old: FleetSpec, new: FleetSpec) -> tuple[list[Loss], SlicefleetError | None, str | None]:
     reader, applied = SimulatedFleetReader(old), Applied.of(old)
-    lost = losses(new, applied, reader.live)
+    lost = losses(new, applied, reader.claimed)
     try:
         guard(new, reader, applied, Consent())
     except ConsentNeededError as refusal:
         unasked = [loss for loss in lost if not loss.is_asked_for]
-        return lost, refusal, consent_to_give(unasked, reader.live)
+        return lost, refusal, consent_to_give(unasked, reader.claimed)
     except SlicefleetError as refusal:
         return lost, refusal, None
     return lost, None, None

@@ -14,18 +14,22 @@ class SimulatedFleetReader(EmptyReader):
     """Every slice of `spec` is up, and idle."""
 
     def __init__(self, spec: FleetSpec) -> None:
-        self._cluster_id = spec.site.cluster_id
-        self._as_google_tells_it = LiveCluster(
+        self._spec = spec
+        self.live = LiveCluster(
             "RUNNING",
             spec.cluster.version or "",
             None if spec.cluster_plan.is_adopted else spec.name,
             cluster_settings(spec),
             {pool.name: _running(spec.name, pool) for pool in spec.pools()},
         )
-        self.live = claimed(self._as_google_tells_it, spec.site, spec.adopted)
+
+    @property
+    def claimed(self) -> LiveCluster:
+        """As the guards see it. `live` is as Google would tell it."""
+        return claimed(self.live, self._spec.site, self._spec.adopted)
 
     def cluster(self, site: Site) -> LiveCluster | None:
-        return self._as_google_tells_it if site.cluster_id == self._cluster_id else None
+        return self.live if site.cluster_id == self._spec.site.cluster_id else None
 
 
 def _running(fleet: str, pool: Pool) -> LivePool:

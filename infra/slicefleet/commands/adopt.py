@@ -41,7 +41,7 @@ def adopt(
     from slicefleet.adopt.proposal import propose
     from slicefleet.adopt.survey import survey
     from slicefleet.adopt.takeover import begun_before, import_into_state
-    from slicefleet.deploy.work import DeclinedError
+    from slicefleet.caller import DeclinedError
     from slicefleet.scaffold.files import stack_path, write_stack
 
     with refusals_reported():

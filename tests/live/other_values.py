@@ -53,7 +53,9 @@ _BY_ENDING = {
     "dailyMaintenanceWindow.startTime": "11:00",
     "dashboardJson": '{"displayName": "other"}',
     "datapathProvider": "LEGACY_DATAPATH",
+    "deletionPolicy": "ABANDON",
     "direction": "EGRESS",
+    "exclusionOptions.endTimeBehavior": None,  # it has no other value
     "exclusionOptions.scope": "NO_MINOR_UPGRADES",
     "format": "PYTHON",
     "ipCidrRange": "10.20.0.0/18",
@@ -68,6 +70,7 @@ _BY_ENDING = {
     "olderThan": "86400s",
     "publicAccessPrevention": "inherited",
     "routingMode": "GLOBAL",
+    "serviceAccountId": _BY_PATH["serviceAccountId"],
     "severity": "CRITICAL",
     "sourceRanges[]": "10.10.0.0/17",
     "sourceSubnetworkIpRangesToNat": "ALL_SUBNETWORKS_ALL_PRIMARY_IP_RANGES",
@@ -75,6 +78,7 @@ _BY_ENDING = {
     "tagState": "TAGGED",
     "valueType": "DOUBLE",
     "workloadMetadataConfig.mode": "GCE_METADATA",
+    "workloadPolicy.type": "HIGH_AVAILABILITY",
 }
 
 

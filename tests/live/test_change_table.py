@@ -7,7 +7,7 @@ import pytest
 from pulumi_slicefleet import resources
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import value_at
-from pulumi_slicefleet.resources import BUCKET, CLUSTER, POOL, PROJECT, SUBNET
+from pulumi_slicefleet.resources import BUCKET, CLUSTER, FIREWALL, NETWORK, POOL, PROJECT, SUBNET
 from pulumi_slicefleet.stackfile.config import read_config
 from pulumi_slicefleet.testing import record_config
 from tests.edits import edited, set_path
@@ -67,7 +67,15 @@ HAS_NO_ROW = {
     ],
     SUBNET: ["privateIpGoogleAccess"],
 }
-IS_REPLACED_UNFORESEEN = {}
+IS_REPLACED_UNFORESEEN = {
+    BUCKET: ["hierarchicalNamespace.enabled", "project"],
+    CLUSTER: ["datapathProvider", "initialNodeCount", "networkingMode"],
+    FIREWALL: ["direction"],
+    NETWORK: ["autoCreateSubnetworks"],
+    POOL: ["nodeConfig.oauthScopes[]"],
+    "gcp:artifactregistry/repository:Repository": ["format"],
+    "gcp:logging/metric:Metric": ["metricDescriptor.labels[].key"],
+}
 
 
 def sent_inputs():
@@ -210,9 +218,10 @@ def test_a_wider_node_range_updates_in_place(providers):
 @pytest.mark.parametrize("kind", [*resources.KINDS, CONFIG_MAP])
 def test_unchanged_inputs_are_no_change(providers, kind):
     """Or the verdicts above could come from something other than the one edit."""
-    resource = subject(providers, kind)
+    named = {f"::{sent.name}" for sent, _ in INPUTS if sent.type == kind}
+    subjects = [subject(providers, kind, name) for name in {"", *named}]
 
-    assert providers.verdict(resource, resource["inputs"]) == "same"
+    assert {providers.verdict(each, each["inputs"]) for each in subjects} == {"same"}
 
 
 def test_the_provider_knows_every_input_but_the_listed_few(providers):

@@ -13,4 +13,4 @@ def test_nothing_changes_after_a_refresh(every_kind):
 def test_the_state_says_where_a_pool_is_declared_and_holds_no_more_of_its_call_stack(fleet):
     pools = [each for each in fleet.state() if "-np-" in each["urn"]]
     assert {len(pool["stackTrace"]) for pool in pools} == {1}
-    assert all("slice_group.py" in pool["sourcePosition"] for pool in pools)
+    assert all("cloud/node_pool.py" in pool["sourcePosition"] for pool in pools)

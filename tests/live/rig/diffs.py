@@ -10,7 +10,7 @@ from pulumi.runtime.proto import provider_pb2 as proto
 
 from tests.live.rig import parts
 from tests.live.rig.fleet import Fleet
-from tests.live.rig.gcp_plugin import Bridge, Provider
+from tests.live.rig.gcp_plugin import BETA_NODE_CONFIG, NODE_POOL, Bridge, Provider
 
 Resource = dict[str, Any]
 Verdict = Literal["same", "update", "replace"]
@@ -25,6 +25,9 @@ class Providers:
 
     def __init__(self, fleet: Fleet) -> None:
         self.state = [resource for resource in fleet.state() if resource.get("custom")]
+        for pool in (each for each in self.state if each["type"] == NODE_POOL):
+            for name in BETA_NODE_CONFIG:  # the provider was never sent these
+                pool["inputs"]["nodeConfig"].pop(name, None)
         env, config = fleet.environment(), fleet.config
         self._google = Bridge(env)
         self._kubernetes = Provider([parts.BIN / "pulumi-resource-kubernetes", "127.0.0.1:1"], env)

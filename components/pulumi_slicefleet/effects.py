@@ -10,6 +10,8 @@ class Effect(StrEnum):
     """From harmless to worst."""
 
     UPDATE = "update"
+    UNKNOWN = "unknown"
+    """The input has no row, so a change to it counts as a loss."""
     RECREATE_NODES = "recreate-nodes"
     """The provider calls it an update, and GKE recreates every node of the pool."""
     REPLACE = "replace"
@@ -22,7 +24,7 @@ class Effect(StrEnum):
 
     @property
     def loses_nodes(self) -> bool:
-        return self in (Effect.RECREATE_NODES, Effect.REPLACE)
+        return self in (Effect.UNKNOWN, Effect.RECREATE_NODES, Effect.REPLACE)
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,14 @@ from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from pulumi_slicefleet.plain_data import Json, value_at
 
 if TYPE_CHECKING:
     import pulumi
+
+T = TypeVar("T")
 
 STACK = "pulumi:pulumi:Stack"
 BUILT_IN_PROVIDER = "pulumi:providers:pulumi"
@@ -45,6 +47,56 @@ def parallelism() -> int:
     return getattr(SETTINGS, "parallel", None) or 0
 
 
+def is_offline() -> bool:
+    """Whether the program runs under mocks or the recorder, with no engine."""
+    from pulumi.runtime import mocks, settings
+
+    return isinstance(settings.get_monitor(), mocks.MockMonitor)
+
+
+def engine_has(feature: Literal["RESOURCE_HOOKS", "STATE_MIGRATIONS"]) -> bool:
+    from pulumi.runtime import settings
+    from pulumi.runtime.proto import resource_pb2
+
+    code = getattr(resource_pb2, f"RESOURCE_MONITOR_FEATURE_{feature}")
+    return not is_offline() and settings.monitor_supports_feature(code)
+
+
+def result_of(work: Awaitable[T]) -> T:
+    """Wait from plain code while the program's event loop goes on, as a provider function does."""
+    from pulumi.runtime.sync_await import _sync_await
+
+    result: T = _sync_await(work)
+    return result
+
+
+async def hook_value(value: Any) -> Any:
+    """A hook's inputs or outputs as plain data, with secrets revealed."""
+    import pulumi
+    from pulumi.runtime import rpc
+
+    if isinstance(value, pulumi.Output):
+        return await hook_value(await value.future(with_unknowns=True))
+    if isinstance(value, Mapping):
+        if rpc.is_rpc_secret(value):
+            return await hook_value(rpc.unwrap_rpc_secret(value))
+        return {name: await hook_value(each) for name, each in value.items()}
+    return [await hook_value(each) for each in value] if isinstance(value, list) else value
+
+
+def without_bookkeeping(inputs: Any) -> Any:
+    """Less what providers note among the inputs, and the defaults that they fill in themselves."""
+    if isinstance(inputs, list):
+        return [without_bookkeeping(each) for each in inputs]
+    if not isinstance(inputs, Mapping):
+        return inputs
+    return {
+        name: without_bookkeeping(value)
+        for name, value in inputs.items()
+        if not name.startswith("__") and name not in (inputs.get("__defaults") or ())
+    }
+
+
 def children_of(parent: "pulumi.Resource") -> list["pulumi.Resource"]:
     """The resources that have named it as their parent so far."""
     return list(parent._childResources)
@@ -61,22 +113,20 @@ def short_call_stacks() -> Iterator[None]:
         sys.tracebacklimit = usual  # None is "no limit"
 
 
-def ignoring_changes(
-    token: str, names: Collection[str], inputs: Callable[[], list[str]]
+def editing_options(
+    more: Callable[[Any, str, str, Any], "pulumi.ResourceOptions | None"],
 ) -> "pulumi.ResourceOptions":
-    """Options for a component, under which those of its descendants ignore changes to `inputs`.
+    """Options for a component. `more` is given each descendant, its type, name and options.
 
     `transformations` is deprecated, but its successor costs a call from the engine per resource.
     """
     import pulumi
 
     def transform(
-        resource: pulumi.ResourceTransformationArgs,
+        args: pulumi.ResourceTransformationArgs,
     ) -> pulumi.ResourceTransformationResult | None:
-        if resource.type_ != token or resource.name not in names:
-            return None
-        options = resource.opts.merge(pulumi.ResourceOptions(ignore_changes=inputs()))
-        return pulumi.ResourceTransformationResult(resource.props, options)
+        added = more(args.resource, args.type_, args.name, args.opts)
+        return added and pulumi.ResourceTransformationResult(args.props, args.opts.merge(added))
 
     return pulumi.ResourceOptions(transformations=[transform])
 
@@ -291,6 +341,41 @@ def is_retained(record: Record) -> bool:
     return bool(record.get("retainOnDelete"))
 
 
+def is_external(record: Record) -> bool:
+    """The program only reads it."""
+    return bool(record.get("external"))
+
+
+def has_delete_hook(record: Record, name: str) -> bool:
+    return name in record.get("resourceHooks", {}).get("BeforeDelete", ())
+
+
+def with_delete_hook(record: Record, name: str) -> Record:
+    """A deletion runs the hooks of the stored record, not those that the program binds now."""
+    if has_delete_hook(record, name):
+        return record
+    hooks = record.get("resourceHooks", {})
+    return record | {"resourceHooks": hooks | {"BeforeDelete": [*hooks.get("BeforeDelete", ()), name]}}
+
+
+def without_hook(record: Record, name: str) -> Record:
+    if "resourceHooks" not in record:
+        return record
+    rest = {
+        when: others
+        for when, names in record["resourceHooks"].items()
+        if (others := [each for each in names if each != name])
+    }
+    bare = {key: value for key, value in record.items() if key != "resourceHooks"}
+    return bare | ({"resourceHooks": rest} if rest else {})
+
+
+def written_at(export: Json) -> str | None:
+    """When the engine last wrote this state. An import keeps it."""
+    when: str | None = value_at(export, "deployment.manifest.time")
+    return when
+
+
 def deleted_with(record: Record) -> str | None:
     return record.get("deletedWith")
 
@@ -352,6 +437,17 @@ def default_provider_record(root: str, package: str, config: Json) -> tuple[Reco
 def sidecars_of_state(backend: Path, stack: str) -> Iterator[Path]:
     """The optional files that a file backend writes beside a state."""
     return backend.glob(f".pulumi/stacks/**/{stack}.json*.attrs")
+
+
+def copies_of_state(state_file: Path) -> list[Path]:
+    """What a file backend has kept of a state: the write before, then each run's, newest first."""
+    project = state_file.parent
+    backups = project.parent.parent / "backups" / project.name / state_file.stem
+    return [state_file.with_suffix(".json.bak"), *sorted(backups.glob("*.json"), reverse=True)]
+
+
+def state_file_in(backend: Path, project: str, stack: str) -> Path:
+    return backend / ".pulumi" / "stacks" / project / f"{stack}.json"
 
 
 def schema_version_outputs(version: int) -> Json:

@@ -11,3 +11,6 @@ STACK_FILE = "SLICEFLEET_STACK_FILE"
 
 HOLD = "SLICEFLEET_HOLD"
 """Pools, with commas between, that this run leaves as they are: the later batches of a roll."""
+
+ORDERS = "SLICEFLEET_ORDERS"
+"""Internal: what `slicefleet up` tells the program besides. See `changes/orders.py`."""

@@ -16,6 +16,7 @@ from pulumi_slicefleet.cloud.adopted_cluster import AdoptedCluster
 from pulumi_slicefleet.cloud.as_found import adopted_slices
 from pulumi_slicefleet.cloud.cluster import Cluster
 from pulumi_slicefleet.cloud.deletion_guard import DeletionGuard
+from pulumi_slicefleet.cloud.leaving import Changeover, keep_held_slices
 from pulumi_slicefleet.cloud.monitoring.component import Monitoring
 from pulumi_slicefleet.cloud.network import Network
 from pulumi_slicefleet.cloud.project import Project
@@ -25,6 +26,7 @@ from pulumi_slicefleet.cloud.storage import Storage
 from pulumi_slicefleet.cloud.workload_policy import make_workload_policies
 from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.resources.apis import needed_apis
+from pulumi_slicefleet.resources.components import FLEET
 from pulumi_slicefleet.sizing.system_pool import system_nodes
 from pulumi_slicefleet.sizing.totals import large_scale_request, totals_of
 from pulumi_slicefleet.spec.fleet import FleetSpec
@@ -36,7 +38,9 @@ class Fleet(pulumi.ComponentResource):
 
     It refuses a spec that `slicefleet check` would. With a `reader`, the quota counts only the
     slices that GKE calls healthy, and what a destroy kept is taken back. `secrets` names the charts
-    (`kueue`, `jobset`) whose values must be encrypted in the state.
+    (`kueue`, `jobset`) whose values must be encrypted in the state. `changeover` is for a run that
+    makes only part of a change. Nothing here guards against losing slices: `program.guarded_fleet`
+    makes a fleet that does.
     """
 
     project: Project | None = None
@@ -52,11 +56,13 @@ class Fleet(pulumi.ComponentResource):
         *,
         reader: FleetReader | None = None,
         secrets: Collection[str] = (),
+        changeover: Changeover | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         self.spec = check_spec(spec).valid_spec()
-        super().__init__("slicefleet:index:Fleet", name, None, opts)
+        super().__init__(FLEET, name, None, opts)
         site, child = spec.site, pulumi.ResourceOptions(parent=self)
+        changeover = changeover or Changeover()
         if spec.project:
             self.project = Project(
                 site.name,
@@ -88,11 +94,14 @@ class Fleet(pulumi.ComponentResource):
                 cluster=cluster,
                 workload_policies=self.workload_policies,
                 adopted=as_found,
+                unbuilt=changeover.unbuilt,
                 opts=child,
             )
             for group, slices in sorted(spec.slices.items())
         }
-        self.supply = supply = SliceSupply(site, list(self.slice_groups.values()), reader)
+        held = keep_held_slices(changeover, cluster, self.slice_groups, child)
+        groups = list(self.slice_groups.values())
+        self.supply = supply = SliceSupply(site, groups, reader, changeover)
 
         self.dns = CoreDns(site.name, spec.dns, cluster=cluster, tpu_vms=spec.tpu_vms, opts=child)
         self.jobset = JobSet(
@@ -132,7 +141,7 @@ class Fleet(pulumi.ComponentResource):
         self.deletion_guard = DeletionGuard(
             name,
             protect=spec.cluster.deletion_protection,
-            guarded=supply.pools.apply(lambda pools: [*parts, *pools]),
+            guarded=supply.pools.apply(lambda pools: [*parts, *held, *pools]),
             parent=self,
         )
         self.register_outputs({})

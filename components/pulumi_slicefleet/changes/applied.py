@@ -1,7 +1,7 @@
 """What a stack remembers of its last run, in its outputs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from pulumi_slicefleet.spec.adopted import AdoptedSpec
@@ -20,6 +20,10 @@ class Applied:
     deletion_protection: bool
     owns_network: bool
     adopted: AdoptedSpec | None = None
+    earlier: tuple["Applied", ...] = ()
+    """The clusters that a move has yet to delete."""
+    overridden: frozenset[str] = frozenset()
+    """Differences between file and cloud that a run left standing, as a transform's do."""
 
     @classmethod
     def of(cls, spec: FleetSpec) -> Self:
@@ -34,7 +38,20 @@ class Applied:
             return None
         site = Site(name=record["name"], project=record["project"], zone=record["zone"])
         adopted = AdoptedSpec(**record["adopted"]) if "adopted" in record else None
-        return cls(site, record["deletionProtection"], record["ownsNetwork"], adopted)
+        earlier = (cls.from_outputs({OUTPUT: each}) for each in record.get("earlier", ()))
+        return cls(
+            site,
+            record["deletionProtection"],
+            record["ownsNetwork"],
+            adopted,
+            tuple(filter(None, earlier)),
+            frozenset(record.get("overridden", ())),
+        )
+
+    @property
+    def clusters(self) -> list["Applied"]:
+        """One record for each cluster that the stack may have."""
+        return [replace(self, earlier=()), *self.earlier]
 
     @property
     def cluster_plan(self) -> ClusterPlan:
@@ -49,4 +66,6 @@ class Applied:
             "deletionProtection": self.deletion_protection,
             "ownsNetwork": self.owns_network,
             **({"adopted": adopted} if adopted else {}),
+            **({"earlier": [each.as_output() for each in self.earlier]} if self.earlier else {}),
+            **({"overridden": sorted(self.overridden)} if self.overridden else {}),
         }

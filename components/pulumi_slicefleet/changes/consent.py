@@ -27,10 +27,14 @@ class Consent:
     def covers(self, pool: str | None, group: str | None) -> bool:
         return self.everything or not self.names.isdisjoint({pool, group})
 
+    def covers_loss(self, loss: Loss) -> bool:
+        return self.covers(loss.pool.name, loss.pool.group) if loss.pool else self.everything
+
     def naming_nothing(self, spec: FleetSpec, lost: Iterable[Loss]) -> list[str]:
         pools: list[Pool | LivePool] = [*spec.pools(), *(loss.pool for loss in lost if loss.pool)]
         known = {name for pool in pools for name in (pool.name, pool.group)}
-        return sorted(self.names - {WHOLE_CLUSTER, *spec.slices} - known)
+        known |= {bucket.name for bucket in spec.buckets().values()}
+        return sorted(self.names - {WHOLE_CLUSTER, spec.site.system_pool_name, *spec.slices} - known)
 
     def __str__(self) -> str:
         return ",".join(sorted(self.names))

@@ -10,40 +10,75 @@ from pulumi_slicefleet.changes.losses import Loss, losses
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.observe.adopted import claiming
+from pulumi_slicefleet.observe.caching import CachingReader
 from pulumi_slicefleet.observe.model import FleetReader, LiveCluster
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.site import Site
 
 
 def guard(
-    spec: FleetSpec, reader: FleetReader, applied: Applied | None, consent: Consent
+    spec: FleetSpec,
+    reader: FleetReader,
+    applied: Applied | None,
+    consent: Consent,
+    going: Collection[str] | None = None,
 ) -> list[Loss]:
-    """The losses that this run may go on to cause. Raises if there is any other."""
-    site = applied.site if applied else spec.site
-    reader = claiming(reader, spec.adopted)
-    live = reader.cluster(site)
-    require_the_record(spec, applied, live)
-    target = live if site.cluster_id == spec.site.cluster_id else reader.cluster(spec.site)
+    """The losses that this command may go on to cause. Raises if there is any other.
+
+    Where only some slices are `going` now, jobs on the others are no obstacle.
+    """
+    reader = CachingReader(claiming(reader, spec.adopted))
+    require_the_record(spec, applied, reader.cluster(applied.site if applied else spec.site))
+    target = reader.cluster(spec.site)
     if target and target.fleet != spec.name:
         raise refusals.foreign_cluster(spec.site)
-    if live is None:
-        # A move that failed half way left the old place in the outputs, and the fleet in the new.
-        return guard(spec, reader, None, consent) if target else []
 
+    known = {each.site.cluster_id: each for each in (applied.clusters if applied else ())}
+    # A move that failed half way may have left the new place out of the outputs.
+    here = known.pop(spec.site.cluster_id, None)
+    return [
+        loss
+        for before in (*known.values(), here)
+        for loss in _guard_cluster(spec, reader, before, consent, going)
+    ]
+
+
+def _guard_cluster(
+    spec: FleetSpec,
+    reader: FleetReader,
+    applied: Applied | None,
+    consent: Consent,
+    going: Collection[str] | None,
+) -> list[Loss]:
+    site = applied.site if applied else spec.site
+    if (live := reader.cluster(site)) is None:
+        return []
     found = losses(spec, applied, live)
     for loss in found:
         if loss.op is Effect.IMPOSSIBLE:
             raise refusals.impossible(loss)
     is_protected = applied.deletion_protection if applied else spec.cluster.deletion_protection
-    unnamed = [loss for loss in found if not _is_named(loss, consent)]
-    unasked = [loss for loss in unnamed if not (loss.is_asked_for or _never_came_up(loss))]
+    unnamed = [loss for loss in found if not consent.covers_loss(loss)]
+    unasked = [
+        loss for loss in unnamed if not (loss.is_asked_for or (loss.pool and loss.pool.never_came_up))
+    ]
     if unasked:
         raise refusals.needs_consent(unasked, live, is_protected)
     if is_protected and any(loss.pool is None for loss in found):
         raise refusals.protected(site, f"This edit replaces it ({found[0].why}).")
 
-    _require_idle({loss.pool.name for loss in unnamed if loss.pool}, reader, site, live)
+    leaving = {loss.pool.name for loss in unnamed if loss.pool}
+    _require_idle(leaving if going is None else leaving & set(going), reader, site, live)
     return found
+
+
+def guard_ownership(spec: FleetSpec, reader: FleetReader, recorded: Collection[Site]) -> None:
+    """A fleet's cluster that this state has no record of was made under another state."""
+    if spec.site.cluster_id in {site.cluster_id for site in recorded}:
+        return
+    live = reader.cluster(spec.site)
+    if live and live.fleet == spec.name and not live.is_adopted:
+        raise refusals.of_another_state(spec.site)
 
 
 def guard_recreate(
@@ -62,29 +97,18 @@ def guard_recreate(
 def guard_destroy(
     site: Site, reader: FleetReader, applied: Applied | None, consent: Consent
 ) -> None:
-    """`site` is the stack file's; what goes is what the stack made last."""
-    site = applied.site if applied else site
-    if applied and applied.deletion_protection:
-        raise refusals.protected(site, "Nothing was deleted.")
-    reader = claiming(reader, applied.adopted if applied else None)
-    live = None if consent.everything else reader.cluster(site)
-    if live is None:
-        return
-    leaving = {
-        name
-        for name, pool in live.pools.items()
-        if (pool.group or pool.shape) and not consent.covers(name, pool.group)
-    }
-    _require_idle(leaving, reader, site)
-
-
-def _never_came_up(loss: Loss) -> bool:
-    """It has nothing to lose, and an edit is how a stock-out is cured. An adopted pool was up."""
-    return bool(loss.pool and loss.pool.status == "ERROR" and not loss.pool.is_adopted)
-
-
-def _is_named(loss: Loss, consent: Consent) -> bool:
-    return consent.covers(loss.pool.name, loss.pool.group) if loss.pool else consent.everything
+    """`site` is the stack file's; what goes is every cluster that the stack has made."""
+    for each in applied.clusters if applied else [Applied(site, False, False)]:
+        if each.deletion_protection:
+            raise refusals.protected(each.site, "Nothing was deleted.")
+        claimed = claiming(reader, each.adopted)
+        live = None if consent.everything else claimed.cluster(each.site)
+        leaving = {
+            name
+            for name, pool in (live.pools.items() if live else ())
+            if (pool.group or pool.shape) and not consent.covers(name, pool.group)
+        }
+        _require_idle(leaving, claimed, each.site)
 
 
 def _require_idle(

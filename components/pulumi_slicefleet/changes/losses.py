@@ -1,18 +1,19 @@
 """What applying a spec to a live fleet would destroy."""
 
-from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.observe.model import ClusterSettings, LiveCluster, LivePool
+from pulumi_slicefleet.plain_data import grouped
 from pulumi_slicefleet.pools.differences import Difference, differences, worst_first
-from pulumi_slicefleet.pools.model import Pool
+from pulumi_slicefleet.pools.model import NodePoolPlan
 from pulumi_slicefleet.resources import CLUSTER, SUBNET, rule_at
 from pulumi_slicefleet.spec.cluster_plan import ClusterPlan
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.site import pool_index
+from pulumi_slicefleet.spec.site import Site, pool_index
 
 _CLUSTER_INPUTS = {
     "network": (CLUSTER, "network"),
@@ -33,6 +34,8 @@ class Loss:
     why: str
     is_asked_for: bool = False
     """A lower `count` or a new `without` entry: consent in itself, if the slice is idle."""
+    site: Site | None = None
+    """The cluster's. A stack has two while it moves."""
 
 
 def cluster_settings(spec: FleetSpec) -> ClusterSettings:
@@ -52,28 +55,53 @@ def cluster_settings(spec: FleetSpec) -> ClusterSettings:
 
 
 def losses(spec: FleetSpec, applied: Applied | None, live: LiveCluster) -> list[Loss]:
-    """`live` is the cluster that the stack had last, wherever the spec now puts it."""
+    """`live` is the cluster that `applied` names, wherever the spec now puts it."""
+    site = applied.site if applied else spec.site
+    return _within_the_limit(spec, [replace(each, site=site) for each in _losses(spec, applied, live)])
+
+
+def harmful_differences(
+    wanted: NodePoolPlan, live: LivePool, overridden: Collection[str] = ()
+) -> list[Difference]:
+    found = differences(wanted, live.settings)
+    return [each for each in found if each.effect.loses_nodes and str(each) not in overridden]
+
+
+def _losses(spec: FleetSpec, applied: Applied | None, live: LiveCluster) -> Iterator[Loss]:
     slices = [pool for pool in live.pools.values() if pool.fleet and pool.group]
     wanted = {pool.name: pool for pool in spec.pools()}
-    causes = _moves(spec, applied) or _cluster_differences(spec, applied, live.settings)
-    if causes:
+    if causes := _moves(spec, applied) or _cluster_differences(spec, applied, live.settings):
         cause = causes[0]
-        cluster = Loss(cause.effect, None, cause.key, str(cause))
-        if cause.effect is Effect.IMPOSSIBLE:
-            return [cluster]
-        return [
-            cluster,
-            *(
-                Loss(
-                    Effect.REPLACE if pool.name in wanted else "delete", pool, cause.key, str(cause)
-                )
-                for pool in slices
-            ),
-        ]
-    sizes = Counter(pool.group for pool in slices)
-    each = (_slice_loss(spec, pool, wanted.get(pool.name), sizes[pool.group]) for pool in slices)
+        yield Loss(cause.effect, None, cause.key, str(cause))
+        for pool in slices if cause.effect is not Effect.IMPOSSIBLE else ():
+            yield Loss(
+                Effect.REPLACE if pool.name in wanted else "delete", pool, cause.key, str(cause)
+            )
+        return
+
     before = applied.cluster_plan if applied else ClusterPlan()
-    return [_minding_new_claims(loss, before) for loss in each if loss]
+    overridden = applied.overridden if applied else ()
+    for group, pools in grouped(slices, lambda pool: pool.group or "").items():
+        for pool in (each for each in pools if each.name in wanted):
+            if harmful := harmful_differences(wanted[pool.name], pool, overridden):
+                yield Loss(harmful[0].effect, pool, harmful[0].key, "; ".join(map(str, harmful)))
+        leaving = [pool for pool in pools if pool.name not in wanted]
+        for loss in _removals(spec, group, leaving, len(pools)):
+            yield _minding_new_claims(loss, before)
+
+
+def _within_the_limit(spec: FleetSpec, lost: Sequence[Loss]) -> list[Loss]:
+    """The same losses. If they remove more slices than the stack allows, none is asked for."""
+    limit, removed = spec.cluster.max_removed_slices, sum(loss.op == "delete" for loss in lost)
+    if limit is None or removed <= limit:
+        return list(lost)
+    rule = f"cluster.maxRemovedSlices is {limit}"
+    return [
+        replace(loss, why=f"{loss.why}, and {rule}", is_asked_for=False)
+        if loss.is_asked_for
+        else loss
+        for loss in lost
+    ]
 
 
 def _minding_new_claims(loss: Loss, before: ClusterPlan) -> Loss:
@@ -86,23 +114,25 @@ def _minding_new_claims(loss: Loss, before: ClusterPlan) -> Loss:
     return replace(loss, why=why, is_asked_for=False)
 
 
-def _slice_loss(
-    spec: FleetSpec, live: LivePool, wanted: Pool | None, group_size: int
-) -> Loss | None:
-    if wanted:
-        harmful = [each for each in differences(wanted, live.settings) if each.effect.loses_nodes]
-        if not harmful:
-            return None
-        return Loss(harmful[0].effect, live, harmful[0].key, "; ".join(map(str, harmful)))
-    key, group = f"slices.{live.group}", spec.slices.get(live.group or "")
+def _removals(spec: FleetSpec, name: str, leaving: Sequence[LivePool], size: int) -> Iterator[Loss]:
+    """A `count` that is lower by one is consent for one slice: the highest."""
+    key, group = f"slices.{name}", spec.slices.get(name)
     if group is None:
-        return Loss("delete", live, key, f"{key}: removed")
-    if pool_index(live.name) in group.without:
-        return Loss("delete", live, f"{key}.without", f"{key}.without lists it", is_asked_for=True)
-    if group.count >= group_size:
-        why = f"{key}.without no longer lists a lower index, which takes its place"
-        return Loss("delete", live, f"{key}.without", why)
-    return Loss("delete", live, f"{key}.count", f"{key}.count is {group.count}", is_asked_for=True)
+        yield from (Loss("delete", pool, key, f"{key}: removed") for pool in leaving)
+        return
+    listed = set(group.without)
+    unlisted = sorted(
+        (pool.name for pool in leaving if pool_index(pool.name) not in listed), key=pool_index
+    )
+    counted_out = set(unlisted[::-1][: max(0, size - group.count)])
+    for pool in leaving:
+        if pool_index(pool.name) in listed:
+            yield Loss("delete", pool, f"{key}.without", f"{key}.without lists it", True)
+        elif pool.name in counted_out:
+            yield Loss("delete", pool, f"{key}.count", f"{key}.count is {group.count}", True)
+        else:
+            why = f"{key}.without no longer lists a lower index, which takes its place"
+            yield Loss("delete", pool, f"{key}.without", why)
 
 
 def _moves(spec: FleetSpec, applied: Applied | None) -> list[Difference]:

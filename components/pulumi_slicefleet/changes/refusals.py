@@ -11,8 +11,13 @@ from pulumi_slicefleet.spec.names import WHOLE_CLUSTER
 from pulumi_slicefleet.spec.site import Site, pool_index
 from pulumi_slicefleet.wording import closest, counted, listed
 
-_VERBS = {"delete": "delete", "replace": "recreate", "recreate-nodes": "recreate every node of"}
-_LIFT_PROTECTION = (
+VERBS = {
+    "delete": "delete",
+    "replace": "recreate",
+    "recreate-nodes": "recreate every node of",
+    "unknown": "make a change of unknown effect to",
+}
+LIFT_PROTECTION = (
     "Set `cluster.deletionProtection: false` and run `up` with no other edit first: the "
     "protection that counts is the one last applied."
 )
@@ -29,22 +34,22 @@ def consent_to_give(lost: Sequence[Loss], live: LiveCluster) -> str:
     names = []
     for group, pools in by_group.items():
         whole = len(pools) == sum(pool.group == group for pool in live.pools.values())
-        names += [group] if whole or len(pools) > _MOST_POOLS_NAMED else pools
+        names += [group] if group and (whole or len(pools) > _MOST_POOLS_NAMED) else pools
     return ",".join(names)
 
 
 def needs_consent(lost: Sequence[Loss], live: LiveCluster, is_protected: bool) -> SlicefleetError:
     alike: dict[tuple[str, str], list[LivePool]] = defaultdict(list)
-    lines, fix = [], f"Undo the edit, or {_allow(consent_to_give(lost, live))}."
+    lines, fix = [], f"Undo the edit, or {allow(consent_to_give(lost, live))}."
     for loss in lost:
         if loss.pool:
             alike[loss.op, loss.why].append(loss.pool)
         else:
             lines.append(f"replace the cluster ({loss.why})")
-            fix += f" {_LIFT_PROTECTION}" if is_protected else ""
+            fix += f" {LIFT_PROTECTION}" if is_protected else ""
     for (op, why), pools in alike.items():
         size = f"{counted(len(pools), 'slice')}, {counted(sum(each.vms for each in pools), 'VM')}"
-        lines.append(f"{_VERBS[op]} {size}: {pool_names({each.name for each in pools})} ({why})")
+        lines.append(f"{VERBS[op]} {size}: {pool_names({each.name for each in pools})} ({why})")
     return ConsentNeededError(
         "Nothing was changed. Capacity that is let go may not come back, and this edit would:\n"
         + "\n".join(f"  - {line}" for line in lines)
@@ -56,24 +61,28 @@ def needs_consent(lost: Sequence[Loss], live: LiveCluster, is_protected: bool) -
 def busy(
     leaving: set[str], jobs: Sequence[LiveJob], choose_from: LiveCluster | None
 ) -> SlicefleetError:
-    held = [
-        f"the job {job.namespace}/{job.name} {verb} {pool_names(pools & leaving)}"
-        for job in jobs
-        for verb, pools in (("is on", job.pools - job.awaited), ("may start on", job.awaited))
-        if pools & leaving
-    ]
     busy_pools = {name for job in jobs for name in job.pools}
     needed = sorted(busy_pools & leaving, key=_in_index_order)
-    allow = ",".join(needed) if len(needed) <= _MOST_POOLS_NAMED else WHOLE_CLUSTER
+    names = ",".join(needed) if len(needed) <= _MOST_POOLS_NAMED else WHOLE_CLUSTER
     instead = ""
     if choose_from:
         instead = _idle_instead(leaving, busy_pools, choose_from)
         if len(needed) > _MOST_POOLS_NAMED:
-            allow = ",".join(sorted({choose_from.pools[name].group or "" for name in needed}))
+            names = ",".join(sorted({choose_from.pools[name].group or "" for name in needed}))
     return ConsentNeededError(
-        f"Nothing was changed: {listed(held)}.",
-        f"{instead}Wait for the job or cancel it, or {_allow(allow)}.",
+        f"Nothing was changed: {jobs_on(leaving, jobs)}.",
+        f"{instead}Wait for the job (`--drain 2h` does) or cancel it, or {allow(names)}.",
     )
+
+
+def jobs_on(leaving: Collection[str], jobs: Sequence[LiveJob], most: int = 5) -> str:
+    held = [
+        f"the job {job.namespace}/{job.name} {verb} {pool_names(pools.intersection(leaving))}"
+        for job in jobs
+        for verb, pools in (("is on", job.pools - job.awaited), ("may start on", job.awaited))
+        if pools.intersection(leaving)
+    ]
+    return listed(held, most)
 
 
 def _idle_instead(leaving: set[str], busy_pools: set[str], live: LiveCluster) -> str:
@@ -113,7 +122,7 @@ def impossible(loss: Loss) -> SlicefleetError:
 
 def protected(site: Site, detail: str) -> SlicefleetError:
     return SlicefleetError(
-        f"The cluster {site.name} has deletion protection on. {detail}", _LIFT_PROTECTION
+        f"The cluster {site.name} has deletion protection on. {detail}", LIFT_PROTECTION
     )
 
 
@@ -121,6 +130,16 @@ def foreign_cluster(site: Site) -> SlicefleetError:
     return SlicefleetError(
         f"Nothing was changed: {site.cluster_id} exists, and slicefleet did not make it.",
         "Choose another `name`, or take it over in a new stack with `slicefleet adopt`.",
+    )
+
+
+def of_another_state(site: Site) -> SlicefleetError:
+    return SlicefleetError(
+        f"Nothing was changed: the cluster {site.cluster_id} belongs to a state that this stack "
+        "does not have. Another stack has the same `name`, or this one's state was lost.",
+        "For a second fleet, choose another `name`. Otherwise check that `pulumi whoami -v` is the "
+        "right backend, or bring the state back with `pulumi stack import --file BACKUP`: a file "
+        "or bucket backend keeps copies in .pulumi/backups.",
     )
 
 
@@ -132,7 +151,12 @@ def no_such_slice(name: str, slices: Sequence[str]) -> SlicefleetError:
     )
 
 
-def _allow(what: str) -> str:
+def asks_for_consent(text: str) -> bool:
+    """Whether an error that the engine passed on is such a refusal."""
+    return f"({environment.ALLOW_LOSS}=" in text
+
+
+def allow(what: str) -> str:
     return (
         f"accept the loss with `--allow-loss {what}` "
         f"({environment.ALLOW_LOSS}={what} under plain Pulumi)"

@@ -1,6 +1,6 @@
 """TPU slices: one node pool each."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import pulumi
@@ -23,7 +23,7 @@ class SliceGroup(pulumi.ComponentResource):
 
     No pool waits for another, so they are built side by side. Groups of one tpu7x shape must share
     their `workload_policies`; left out, the group makes its own. `adopted` has the live settings of
-    the pools that something else made, by name.
+    the pools that something else made, by name. Those named in `unbuilt` are left out for now.
     """
 
     def __init__(
@@ -34,11 +34,12 @@ class SliceGroup(pulumi.ComponentResource):
         cluster: AnyCluster,
         workload_policies: "Mapping[str, gcp.compute.ResourcePolicy] | None" = None,
         adopted: Mapping[str, PoolSettings] | None = None,
+        unbuilt: Collection[str] = (),
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         site = cluster.site
         super().__init__(SLICE_GROUP, site.child(name), None, opts)
-        self.spec = spec
+        self.key, self.spec = name, spec
         self._adopted = adopted or {}
         self.workload_policies = (
             make_workload_policies(site, [spec], pulumi.ResourceOptions(parent=self))
@@ -48,7 +49,7 @@ class SliceGroup(pulumi.ComponentResource):
         self.slices = pools_of(
             site, name, spec, cluster.node_service_account, adopted=self._adopted
         )
-        self.pools = {pool.name: self._make_pool(pool, cluster) for pool in self.slices}
+        self.pools = {pool.name: self._make_pool(pool, cluster) for pool in self.slices if pool.name not in unbuilt}
         self.register_outputs({})
 
     def _make_pool(self, pool: Pool, cluster: AnyCluster) -> "gcp.container.NodePool":

@@ -1,14 +1,16 @@
 """Which slices a queue can count on."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import pulumi
 
+from pulumi_slicefleet.cloud.leaving import Changeover
 from pulumi_slicefleet.cloud.slice_group import SliceGroup
 from pulumi_slicefleet.observe.model import FleetReader, LivePool
 from pulumi_slicefleet.pools.model import Pool, slices_by_shape
+from pulumi_slicefleet.pools.settings import PoolSettings
 from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import Site
 
@@ -25,32 +27,52 @@ class SliceSupply:
     """
 
     def __init__(
-        self, site: Site, groups: Sequence[SliceGroup], reader: FleetReader | None = None
+        self,
+        site: Site,
+        groups: Sequence[SliceGroup],
+        reader: FleetReader | None = None,
+        changeover: Changeover | None = None,
     ) -> None:
         self._site, self._reader = site, reader
+        self._changeover = changeover or Changeover()
+        self._given_up = {
+            site.pool_name(group.key, index) for group in groups for index in group.spec.without
+        }
         self._resources = {name: pool for group in groups for name, pool in group.pools.items()}
         self.wanted = [pool for group in groups for pool in group.slices]
         self.shapes = sorted({group.spec.shape for group in groups}, key=lambda each: each.flavor)
         self.tpu_vms = sum(pool.shape.vms for pool in self.wanted)
 
-        self._made: set[str] = set()
+        self.made: set[str] = set()
+        """Once settled, the pools whose step went through."""
+        self.live: Mapping[str, LivePool] = {}
+        """Once settled, what GKE has."""
         self._of_another_type: set[str] = set()
         self.failures = asyncio.ensure_future(self._settle())
         """Resolves to the reason, by name, of each wanted pool that cannot be used."""
         settled: pulumi.Output[dict[str, str]] = pulumi.Output.from_input(self.failures)
         usable = settled.apply(self._usable)
-        self.counts: pulumi.Output[dict[Shape, int]] = usable.apply(
-            lambda pools: slices_by_shape(
-                self.shapes, (pool for pool in pools if pool.name not in self._of_another_type)
-            )
-        )
+        self.counts: pulumi.Output[dict[Shape, int]] = settled.apply(self._count)
         self.pools: pulumi.Output[list[gcp.container.NodePool]] = usable.apply(
-            lambda pools: [self._resources[pool.name] for pool in pools if pool.name in self._made]
+            lambda pools: [self._resources[pool.name] for pool in pools if pool.name in self.made]
         )
         """Those that are safe to depend on."""
 
     def _usable(self, failures: dict[str, str]) -> list[Pool]:
-        return [pool for pool in self.wanted if pool.name not in failures]
+        return [pool for pool in self.wanted if pool.name in self._resources and pool.name not in failures]
+
+    def _count(self, failures: dict[str, str]) -> dict[Shape, int]:
+        usable = (pool for pool in self._usable(failures) if pool.name not in self._of_another_type)
+        counts = slices_by_shape(self.shapes, usable)
+        shapes = {_type_of(pool.settings): pool.shape for pool in self.wanted}
+        for name in (pool.name for pool in self._changeover.leaving):
+            # After a failure the engine deletes nothing.
+            stays = name in self._changeover.held or (failures and name not in self._given_up)
+            if stays and (pool := self.live.get(name)) and pool.is_healthy:
+                shape = shapes.get(_type_of(pool.settings), pool.shape)
+                if shape and shape in counts:
+                    counts[shape] += 1
+        return counts
 
     async def _settle(self) -> dict[str, str]:
         previewing = pulumi.runtime.is_dry_run()
@@ -58,26 +80,29 @@ class SliceSupply:
             # The URN resolves when the pool's step ends, in failure too.
             await resource.urn.future()
             if previewing or await resource.id.is_known():
-                self._made.add(name)
-        if self._reader is None or not self._resources:
-            return dict.fromkeys(self._resources.keys() - self._made, "It was not made.")
+                self.made.add(name)
+        if self._reader is None or not (self._resources or self._changeover.leaving):
+            return dict.fromkeys(self._resources.keys() - self.made, "It was not made.")
 
         cluster = await asyncio.to_thread(self._reader.cluster, self._site)
-        live = cluster.pools if cluster else {}
+        self.live = live = cluster.pools if cluster else {}
         if not previewing:  # in a roll to a new type, the later batches are still the old one
             self._of_another_type = {
                 pool.name for pool in self.wanted if _is_another_type(live.get(pool.name), pool)
             }
         reasons = {
-            name: _why_unusable(live.get(name), name in self._made, previewing)
+            name: _why_unusable(live.get(name), name in self.made, previewing)
             for name in self._resources
         }
         return {name: reason for name, reason in reasons.items() if reason}
 
 
 def _is_another_type(live: LivePool | None, wanted: Pool) -> bool:
-    settings = (live.settings, wanted.settings) if live else ()
-    return len({(each.machine_type, each.topology, each.workload_policy) for each in settings}) > 1
+    return live is not None and _type_of(live.settings) != _type_of(wanted.settings)
+
+
+def _type_of(settings: PoolSettings) -> tuple[str | None, ...]:
+    return settings.machine_type, settings.topology, settings.workload_policy
 
 
 def _why_unusable(pool: LivePool | None, made: bool, previewing: bool) -> str | None:

@@ -40,6 +40,11 @@ class LivePool:
         return self.status in ("ERROR", "RUNNING_WITH_ERROR")
 
     @property
+    def never_came_up(self) -> bool:
+        """It has nothing to lose, and an edit is how a stock-out is cured. An adopted one was up."""
+        return self.status == "ERROR" and not self.is_adopted
+
+    @property
     def shape(self) -> Shape | None:
         """None unless it has TPUs. Where GKE gives no topology, its chips are taken as one row."""
         family, _, size = self.settings.machine_type.rpartition("-")
@@ -91,6 +96,10 @@ class LiveJob:
     awaited: frozenset[str] = frozenset()
     """Those of `pools` that it is not on yet: it is admitted, and may start on any of them."""
 
+    def is_on(self, pool: LivePool) -> bool:
+        """Or may start on it, which no job does on a dead one."""
+        return pool.name in (self.pools - self.awaited if pool.is_dead else self.pools)
+
 
 @dataclass(frozen=True)
 class CachedImage:
@@ -105,6 +114,8 @@ class Readiness:
     ready_vms: Mapping[str, int] = field(default_factory=dict)
     """By pool."""
     images: Sequence[CachedImage] = ()
+    closed: frozenset[str] = frozenset()
+    """The pools that a drain keeps new jobs off."""
 
 
 class FleetReader(Protocol):

@@ -9,10 +9,13 @@ import pulumi
 
 from pulumi_slicefleet._sdk import BUILT_IN_PROVIDER
 from pulumi_slicefleet.changes.applied import OUTPUT, Applied
+from pulumi_slicefleet.changes.guards import guard_ownership
 from pulumi_slicefleet.observe.model import FleetReader
+from pulumi_slicefleet.resources.components import FIRST_RUN
 from pulumi_slicefleet.spec.fleet import FleetSpec
 
 NOTE_TYPE = BUILT_IN_PROVIDER
+_WAS_THERE = "clusterWasThere"
 
 
 async def previous_outputs() -> Mapping[str, Any]:
@@ -24,10 +27,14 @@ async def last_applied(
     spec: FleetSpec, outputs: Mapping[str, Any], first_run: "FirstRun", reader: FleetReader
 ) -> Applied | None:
     """A run that fails saves no outputs, and after a stock-out people move the fleet."""
-    noted = await first_run.record.future()
+    noted = json.loads(await first_run.record.future() or "null")
     if applied := Applied.from_outputs(outputs):
         return applied
-    first = Applied.from_outputs({OUTPUT: json.loads(noted or "null")})
+    first = Applied.from_outputs({OUTPUT: noted})
+    if first and noted.get(_WAS_THERE):
+        if first.site.cluster_id == spec.site.cluster_id:
+            guard_ownership(spec, reader, ())
+        return None
     live = reader.cluster(first.site) if first else None
     # `adopt` writes the outputs last, so an adopted stack without them is not imported yet.
     if first and live and live.fleet == first.site.name and not live.is_adopted:
@@ -40,7 +47,7 @@ class FirstRun(pulumi.ProviderResource):
 
     record: pulumi.Output[str]
 
-    def __init__(self, applied: Applied) -> None:
-        inputs = {"record": json.dumps(applied.as_output())}
+    def __init__(self, applied: Applied, *, finds_a_cluster: bool) -> None:
+        note = applied.as_output() | ({_WAS_THERE: True} if finds_a_cluster else {})
         options = pulumi.ResourceOptions(ignore_changes=["record"])
-        super().__init__(NOTE_TYPE.rpartition(":")[2], "first-run", inputs, options)
+        super().__init__(NOTE_TYPE.rpartition(":")[2], FIRST_RUN, {"record": json.dumps(note)}, options)

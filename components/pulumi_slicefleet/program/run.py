@@ -1,31 +1,39 @@
 """One run of the program."""
 
 import asyncio
+import contextlib
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Awaitable, Collection, Iterator, Mapping, Sequence
 
 import pulumi
 
-from pulumi_slicefleet import environment
-from pulumi_slicefleet._sdk import short_call_stacks
-from pulumi_slicefleet.changes import applied
+from pulumi_slicefleet import _sdk
 from pulumi_slicefleet.changes.applied import Applied
-from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard
-from pulumi_slicefleet.checks.report import check_config
+from pulumi_slicefleet.changes.losses import Loss
+from pulumi_slicefleet.changes.orders import Orders, Stage
+from pulumi_slicefleet.changes.permit import Permit
+from pulumi_slicefleet.checks.report import Report, check_config, check_spec
+from pulumi_slicefleet.cloud.leaving import Changeover
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.fleet import Fleet
 from pulumi_slicefleet.gc_tuning import collect_seldom
+from pulumi_slicefleet.observe.adopted import claiming
 from pulumi_slicefleet.observe.caching import CachingReader
-from pulumi_slicefleet.observe.model import FleetReader
+from pulumi_slicefleet.observe.model import EmptyReader, FleetReader, LiveCluster
 from pulumi_slicefleet.observe.readers import reader_for
 from pulumi_slicefleet.program.config import current_config
+from pulumi_slicefleet.program.outputs import export
 from pulumi_slicefleet.program.parallelism import warn_of_waves
 from pulumi_slicefleet.program.previous_run import FirstRun, last_applied, previous_outputs
 from pulumi_slicefleet.program.unchanged_pools import leaving_unchanged
+from pulumi_slicefleet.program.watch import Watch
+from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.stackfile.config import StackConfig
 from pulumi_slicefleet.wording import counted
+
+_NAME = "fleet"
+"""One name whatever the fleet's, so that a rename does not have to delete the protected guard."""
 
 
 def main() -> None:
@@ -33,58 +41,108 @@ def main() -> None:
     collect_seldom()
 
     async def run() -> None:
-        try:
+        with _without_traceback():
             config = current_config()
             await deploy(config, reader_for(config.values or {}))
-        except SlicefleetError as error:
-            # Pulumi prints this kind without a traceback. Logging an error would stop nothing.
-            raise pulumi.RunError(str(error)) from None
 
     pulumi.run(run)
 
 
+def guarded_fleet(
+    name: str = _NAME,
+    spec: FleetSpec | None = None,
+    *,
+    secrets: Collection[str] = (),
+    opts: pulumi.ResourceOptions | None = None,
+) -> Fleet:
+    """A `Fleet` with all the guards of `main`, for a program to build on. One to a stack.
+
+    Left out, `spec` is the stack file's. It returns once the guards have passed, so call it before
+    declaring anything else. It exports what `main` does; the next run reads the output `fleet`.
+    """
+    with _without_traceback():
+        config = current_config()
+        report = check_spec(spec) if spec else check_config(config)
+        reader = EmptyReader() if _sdk.is_offline() else reader_for(config.values or {})
+        secrets = {*secrets, *(key[0] for key in config.secrets)}
+        fleet, ending = _sdk.result_of(_declare(name, report, reader, secrets, opts))
+
+    async def end() -> None:
+        with _without_traceback():
+            await ending
+
+    pulumi.Output.from_input(end())  # the program lasts until every Output has resolved
+    return fleet
+
+
 async def deploy(config: StackConfig, reader: FleetReader) -> Fleet:
-    """Every refusal is raised before the first real resource is registered."""
-    report = check_config(config)
-    spec = report.valid_spec()
+    secrets = {key[0] for key in config.secrets}
+    fleet, ending = await _declare(_NAME, check_config(config), reader, secrets)
+    await ending
+    return fleet
+
+
+async def _declare(
+    name: str,
+    report: Report,
+    reader: FleetReader,
+    secrets: Collection[str],
+    opts: pulumi.ResourceOptions | None = None,
+) -> tuple[Fleet, Awaitable[None]]:
+    """The fleet, and the rest of the run. The guards refuse before any real resource is declared."""
+    spec, orders = report.valid_spec(), Orders.read(os.environ)
     for finding in report.findings:
         if finding.level == "warning":
             pulumi.log.warn(str(finding))
 
-    previous = await previous_outputs()
-    consent = Consent.parse([os.environ.get(environment.ALLOW_LOSS, "")])
-    before = CachingReader(reader)
-    first_run = FirstRun(Applied.of(spec))
-    last = await last_applied(spec, previous, first_run, before)
-    lost = await asyncio.to_thread(guard, spec, before, last, consent)
-    warn_of_waves(spec, before.cluster(spec.site), lost)
+    reader = claiming(reader, spec.adopted)
+    before, previous = CachingReader(reader), await previous_outputs()
+    live = before.cluster(spec.site)
+    first_run = FirstRun(Applied.of(spec), finds_a_cluster=bool(live and not orders.is_supervised))
+    last = orders.applied or await last_applied(spec, previous, first_run, before)
+    going = orders.stage.going if orders.is_gradual else None
+    lost = await asyncio.to_thread(guard, spec, before, last, orders.consent, going)
+    warn_of_waves(spec, live, lost)
 
-    # One name whatever the fleet's, so that a rename does not have to delete the protected guard.
-    with short_call_stacks():
+    permit, now = Permit(spec, last, orders, lost), _lost_now(spec, lost, orders.stage, live)
+    await asyncio.to_thread(permit.require_idle, now, before)
+    watch = Watch(permit, reader, now)
+    # So that a destroy that is refused does not delete the note first.
+    options = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=[first_run]))
+    with _sdk.short_call_stacks():
         fleet = Fleet(
-            "fleet",
+            name,
             spec,
             reader=before if pulumi.runtime.is_dry_run() else reader,
-            secrets={key[0] for key in config.secrets},
-            opts=leaving_unchanged(set(os.environ.get(environment.HOLD, "").split(","))).merge(
-                # So that a destroy that is refused does not delete the note first.
-                pulumi.ResourceOptions(depends_on=[first_run])
-            ),
+            secrets=secrets,
+            changeover=_changeover(spec, lost, orders.stage),
+            opts=options.merge(leaving_unchanged(orders.stage.held)).merge(watch.options()),
         )
-    await _export(fleet, previous)
-    await fleet.deletion_guard.urn.future()
-    _require_healthy(await fleet.supply.failures)
-    return fleet
+    export(fleet, previous, last, orders.stage.held)
+
+    async def end() -> None:
+        await fleet.deletion_guard.urn.future()
+        _require_healthy(await fleet.supply.failures)
+        await watch.before_deletions()
+
+    return fleet, end()
 
 
-async def _export(fleet: Fleet, previous: Mapping[str, Any]) -> None:
-    outputs = {**fleet.outputs(), applied.OUTPUT: Applied.of(fleet.spec).as_output()}
-    if not (pulumi.runtime.is_dry_run() or await fleet.cluster.kubeconfig.is_known()):
-        # The cluster's step failed. One unknown output would hide them all from the next run.
-        outputs["kubeconfig"] = pulumi.Output.secret(previous.get("kubeconfig"))
-        outputs[applied.OUTPUT] = previous.get(applied.OUTPUT, outputs[applied.OUTPUT])
-    for name, value in outputs.items():
-        pulumi.export(name, value)
+def _lost_now(
+    spec: FleetSpec, lost: Sequence[Loss], stage: Stage, live: LiveCluster | None
+) -> list[Loss]:
+    """What this run takes: for an edit, or because the command has it rebuilt."""
+    rebuilt = (live.pools[name] for name in stage.going & live.pools.keys()) if live else ()
+    return [
+        *(Loss("delete", pool, "", "", site=spec.site) for pool in rebuilt),
+        *(loss for loss in lost if loss.pool and loss.pool.name not in stage.held),
+    ]
+
+
+def _changeover(spec: FleetSpec, lost: Sequence[Loss], stage: Stage) -> Changeover:
+    here = (loss for loss in lost if loss.site and loss.site.cluster_id == spec.site.cluster_id)
+    leaving = [loss.pool for loss in here if loss.pool and loss.op == "delete"]
+    return Changeover(leaving, stage.held, stage.unbuilt)
 
 
 def _require_healthy(failures: Mapping[str, str]) -> None:
@@ -96,3 +154,12 @@ def _require_healthy(failures: Mapping[str, str]) -> None:
         pulumi.log.warn(message)
     else:
         raise SlicefleetError(f"{message}\n", "`slicefleet up` waits for or rebuilds them.")
+
+
+@contextlib.contextmanager
+def _without_traceback() -> Iterator[None]:
+    """Pulumi prints a `RunError` plainly. Logging an error would stop nothing."""
+    try:
+        yield
+    except SlicefleetError as error:
+        raise pulumi.RunError(str(error)) from None

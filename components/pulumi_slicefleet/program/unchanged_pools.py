@@ -12,5 +12,11 @@ from pulumi_slicefleet.resources import POOL
 
 def leaving_unchanged(pools: Collection[str]) -> pulumi.ResourceOptions:
     """Options for the fleet. Unlike `--target`, they let the quota follow each batch."""
-    # By name, which a provider heeds too: a pool that we did not make differs from its old inputs.
-    return _sdk.ignoring_changes(POOL, pools, lambda: inputs_of(gcp.container.NodePoolArgs))
+
+    def ignoring(_: object, token: str, name: str, __: object) -> pulumi.ResourceOptions | None:
+        if token != POOL or name not in pools:
+            return None
+        # By name, which a provider heeds too: a pool that we did not make differs from its inputs.
+        return pulumi.ResourceOptions(ignore_changes=inputs_of(gcp.container.NodePoolArgs))
+
+    return _sdk.editing_options(ignoring)

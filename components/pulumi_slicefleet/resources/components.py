@@ -3,3 +3,7 @@
 CLUSTER_COMPONENT = "slicefleet:index:Cluster"
 SLICE_GROUP = "slicefleet:index:SliceGroup"
 DELETION_GUARD = "slicefleet:index:DeletionGuard"
+FLEET = "slicefleet:index:Fleet"
+
+FIRST_RUN = "first-run"
+"""The name of a note that only a guarded program leaves."""

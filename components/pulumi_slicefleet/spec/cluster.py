@@ -105,6 +105,8 @@ class ClusterSpec(Spec):
     """Refuse a destroy. To lift it, set it to false and run `up` first."""
     system_pool: SystemPoolSpec = Field(default_factory=SystemPoolSpec)
     """The CPU nodes for DNS and the controllers."""
+    max_removed_slices: Annotated[WholeNumber, Field(ge=0)] | None = None
+    """Removing more slices than this in one run needs `--allow-loss`. Left out, no limit."""
 
     def node_account(self, site: Site) -> str | None:
         """None for the project's default account."""

@@ -15,6 +15,9 @@ ACCELERATOR_NETWORK_LABEL = "cloud.google.com/gke-networking-dra-driver"
 FLEET_LABEL = "slicefleet-fleet"
 GROUP_LABEL = "slicefleet-group"
 
+CLOSED_LABEL = "slicefleet/closed"
+"""On the nodes that a drain has cordoned, so that only those are uncordoned again."""
+
 # Instance metadata on a slice. Any change to metadata replaces the pool, while the provider would
 # try a new machine type or zone in place, which a slice cannot take. The interval is recorded
 # because GKE's answer does not tell "not sent" from its default.

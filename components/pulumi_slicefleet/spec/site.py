@@ -32,6 +32,13 @@ class Site(Spec):
     zone: Zone
     """Where nodes go unless they say otherwise. The control plane spans its region."""
 
+    @classmethod
+    def of_cluster(cls, cluster_id: str) -> "Site":
+        """Good for asking about that cluster. An ID names no zone, so any of its region serves."""
+        _, project, _, location, _, name = cluster_id.split("/")
+        zone = location if location[-2:-1] == "-" else f"{location}-a"
+        return cls.model_construct(name=name, project=project, zone=zone)
+
     @property
     def region(self) -> str:
         return region_of(self.zone)

@@ -1,0 +1,63 @@
+"""What `slicefleet up` tells one run of the program, through the environment."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+from pulumi_slicefleet import environment
+from pulumi_slicefleet.changes.applied import OUTPUT, Applied
+from pulumi_slicefleet.changes.consent import Consent
+from pulumi_slicefleet.wording import names_in
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The part of a change that one run makes. Each field holds names of pools."""
+
+    going: frozenset[str] = frozenset()
+    """The command has let these be deleted or recreated."""
+    held: frozenset[str] = frozenset()
+    """Left as they are, also where the stack no longer has them."""
+    unbuilt: frozenset[str] = frozenset()
+    """Not made yet, because the slices that they take the place of still stand."""
+
+
+@dataclass(frozen=True)
+class Orders:
+    consent: Consent = field(default_factory=Consent)
+    stage: Stage = field(default_factory=Stage)
+    is_gradual: bool = False
+    """Under `--batch` or `--drain`: no slice may go but those of the stage."""
+    spares_jobs: bool = False
+    """Under `--drain`: consent does not cover a slice that a job is on."""
+    is_supervised: bool = False
+    """`slicefleet up` runs the program, and judges what the engine cannot."""
+    applied: Applied | None = None
+    """From the state, which knows more than the stack's outputs."""
+
+    @classmethod
+    def read(cls, variables: Mapping[str, str]) -> Self:
+        consent = Consent.parse(variables.get(environment.ALLOW_LOSS, ""))
+        held = frozenset(names_in(variables.get(environment.HOLD, "")))
+        if not (text := variables.get(environment.ORDERS)):
+            return cls(consent, Stage(held=held))
+        said = json.loads(text)
+        stage = Stage(frozenset(said["going"]), held, frozenset(said["unbuilt"]))
+        return cls(
+            consent, stage, said["isGradual"], said["sparesJobs"], True, Applied.from_outputs(said)
+        )
+
+    def as_variables(self) -> dict[str, str]:
+        said = {
+            "going": sorted(self.stage.going),
+            "unbuilt": sorted(self.stage.unbuilt),
+            "isGradual": self.is_gradual,
+            "sparesJobs": self.spares_jobs,
+            OUTPUT: self.applied and self.applied.as_output(),
+        }
+        return {
+            environment.ALLOW_LOSS: str(self.consent),
+            environment.HOLD: ",".join(sorted(self.stage.held)),
+            environment.ORDERS: json.dumps(said),
+        }

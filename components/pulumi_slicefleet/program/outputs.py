@@ -1,0 +1,52 @@
+"""What a run leaves in the stack's outputs, for people and for the next run."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pulumi
+
+from pulumi_slicefleet.changes.applied import OUTPUT, Applied
+from pulumi_slicefleet.changes.losses import harmful_differences
+from pulumi_slicefleet.fleet import Fleet
+from pulumi_slicefleet.sizing.system_pool import node_pools
+
+
+def export(
+    fleet: Fleet, previous: Mapping[str, Any], last: Applied | None, held: frozenset[str]
+) -> None:
+    # One unknown output would hide them all from the next run.
+    async def has_cluster() -> bool:
+        return pulumi.runtime.is_dry_run() or await fleet.cluster.kubeconfig.is_known()
+
+    async def kubeconfig() -> object:
+        made = await has_cluster()
+        return fleet.cluster.kubeconfig if made else pulumi.Output.secret(previous.get("kubeconfig"))
+
+    async def record() -> object:
+        now = (await _applied(fleet, last, held)).as_output()
+        return now if await has_cluster() else previous.get(OUTPUT, now)
+
+    late = {"kubeconfig": kubeconfig(), OUTPUT: record()}
+    outputs = fleet.outputs() | {name: pulumi.Output.from_input(each) for name, each in late.items()}
+    for name, value in outputs.items():
+        pulumi.export(name, value)
+
+
+async def _applied(fleet: Fleet, last: Applied | None, held: frozenset[str]) -> Applied:
+    spec, supply = fleet.spec, fleet.supply
+    failures = await supply.failures
+    overridden = set()
+    for plan in node_pools(spec):
+        if live := supply.live.get(plan.name):
+            found = set(map(str, harmful_differences(plan, live)))
+            was_applied = plan.name in supply.made - held and not pulumi.runtime.is_dry_run()
+            is_proof = was_applied and live.status in ("RUNNING", "ERROR")
+            overridden |= found if is_proof else found & (last.overridden if last else frozenset())
+    # After a failure the engine deletes nothing.
+    earlier = tuple(
+        each
+        for each in (last.clusters if last and failures else ())
+        if each.site.cluster_id != spec.site.cluster_id
+    )
+    return replace(Applied.of(spec), earlier=earlier, overridden=frozenset(overridden))

@@ -1,0 +1,139 @@
+"""Putting the last line of defence in the engine's way, from inside the program."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import pulumi
+
+from pulumi_slicefleet import _sdk
+from pulumi_slicefleet.changes.armed import armed
+from pulumi_slicefleet.changes.losses import Loss
+from pulumi_slicefleet.changes.permit import Permit
+from pulumi_slicefleet.changes.steps import HOOK, Step, is_deletion_a_loss, is_watched
+from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.observe.caching import CachingReader
+from pulumi_slicefleet.observe.model import FleetReader
+from pulumi_slicefleet.resources import CLUSTER, POOL
+
+_NO_HOOKS = (
+    "This Pulumi has no resource hooks, so nothing checks what the engine really does to a slice: "
+    "only the stack file was checked. Use `slicefleet up`, or a current Pulumi."
+)
+
+
+class Watch:
+    """On any engine, slices are asked again for jobs. With hooks, every step is judged.
+
+    Hooks go only on a protected stack, because `pulumi destroy` refuses a state that has them.
+    """
+
+    def __init__(self, permit: Permit, reader: FleetReader, going: Sequence[Loss]) -> None:
+        self._permit, self._reader = permit, reader
+        at_risk = () if pulumi.runtime.is_dry_run() else permit.only_if_idle(going)
+        self._at_risk = {loss.pool.name: loss for loss in at_risk if loss.pool}
+        self._turn, self._snapshot, self._taken_at = asyncio.Lock(), reader, 0.0
+        self._watched: set[tuple[str, str]] = set()
+        self._cluster: pulumi.Resource | None = None
+
+        is_protected, orders = permit.spec.cluster.deletion_protection, permit.orders
+        self._hook = None
+        if _sdk.engine_has("RESOURCE_HOOKS"):
+            # Also on a stack that is no longer protected, whose records still name it.
+            options = pulumi.ResourceHookOptions(on_dry_run=not orders.is_supervised)
+            hook = pulumi.ResourceHook(HOOK, self._judge, options)
+            self._hook = hook if is_protected else None
+        elif is_protected and not (orders.is_supervised or _sdk.is_offline()):
+            pulumi.log.warn(_NO_HOOKS)
+
+    def options(self) -> pulumi.ResourceOptions:
+        """For the fleet."""
+        options = _sdk.editing_options(self._options_for)
+        if self._hook is None:
+            return options
+        pulumi.runtime.register_resource_transform(self._bind_again)
+        if self._permit.orders.is_supervised or not _sdk.engine_has("STATE_MIGRATIONS"):
+            return options
+        return options.merge(pulumi.ResourceOptions(state_migrations=[_arm]))
+
+    async def before_deletions(self) -> None:
+        """The engine deletes what the program no longer declares once the program has ended."""
+        await self._require_idle(list(self._at_risk.values()))
+
+    def _options_for(
+        self, resource: pulumi.Resource, token: str, name: str, opts: pulumi.ResourceOptions
+    ) -> pulumi.ResourceOptions | None:
+        if not is_watched(token):
+            return None
+        self._watched.add((token, name))
+        self._cluster = resource if token == CLUSTER else self._cluster
+        loss = self._at_risk.pop(name, None) if token == POOL else None
+        return pulumi.ResourceOptions(
+            hooks=self._missing_hooks(token, opts),
+            depends_on=pulumi.Output.from_input(self._once_idle(loss)) if loss else None,
+        )
+
+    async def _once_idle(self, loss: Loss) -> list[pulumi.Resource]:
+        """A pool's step follows its cluster's, which may take half an hour."""
+        if self._cluster:
+            await self._cluster.urn.future()
+        try:
+            await self._require_idle([loss])
+        except SlicefleetError as error:
+            raise pulumi.RunError(str(error)) from None
+        return []
+
+    def _bind_again(
+        self, args: pulumi.ResourceTransformArgs
+    ) -> pulumi.ResourceTransformResult | None:
+        """This comes after the program's own transforms, which may have made new options."""
+        is_ours = (args.type_, args.name) in self._watched
+        if not (is_ours and (hooks := self._missing_hooks(args.type_, args.opts))):
+            return None
+        options = args.opts.merge(pulumi.ResourceOptions(hooks=hooks))
+        return pulumi.ResourceTransformResult(args.props, options)
+
+    def _missing_hooks(
+        self, token: str, opts: pulumi.ResourceOptions
+    ) -> pulumi.ResourceHookBinding | None:
+        if self._hook is None:
+            return None
+        bound = opts.hooks or pulumi.ResourceHookBinding()
+        lacks_update, lacks_delete = (
+            all(getattr(each, "name", "") != HOOK for each in hooks or ())
+            for hooks in (bound.before_update, bound.before_delete)
+        )
+        lacks_delete &= is_deletion_a_loss(token, is_retained=bool(opts.retain_on_delete))
+        if not (lacks_update or lacks_delete):
+            return None
+        return pulumi.ResourceHookBinding(
+            before_update=[self._hook] * lacks_update, before_delete=[self._hook] * lacks_delete
+        )
+
+    async def _judge(self, args: pulumi.ResourceHookArgs) -> None:
+        op: Literal["delete", "update"] = "update" if args.new_inputs else "delete"
+        old, new, outputs = [
+            _sdk.without_bookkeeping(await _sdk.hook_value(each or {}))
+            for each in (args.old_inputs, args.new_inputs, args.old_outputs)
+        ]
+        step = Step(op, args.type, args.name, args.id, old, new, outputs)
+        await self._ask(lambda reader: self._permit.require([step], reader))
+
+    async def _require_idle(self, lost: Sequence[Loss]) -> None:
+        if lost:
+            await self._ask(lambda reader: self._permit.require_idle(lost, reader))
+
+    async def _ask(self, judge: Callable[[FleetReader], None]) -> None:
+        """Steps come by the hundred. Those that waited for the same reading share it."""
+        asked_at = time.monotonic()
+        async with self._turn:
+            if self._taken_at < asked_at:
+                self._snapshot, self._taken_at = CachingReader(self._reader), time.monotonic()
+            await asyncio.to_thread(judge, self._snapshot)
+
+
+def _arm(args: pulumi.StateMigrationArgs) -> pulumi.StateMigrationResult | None:
+    """For a state from before the hook, such as an old one that was restored."""
+    records = armed(args.old_state)
+    return None if records == args.old_state else pulumi.StateMigrationResult(records)

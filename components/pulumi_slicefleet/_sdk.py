@@ -8,13 +8,13 @@ function imports what it uses.
 import contextlib
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from pulumi_slicefleet.plain_data import Json, value_at
+from pulumi_slicefleet.plain_data import Json, merge, value_at
 
 if TYPE_CHECKING:
     import pulumi
@@ -126,7 +126,9 @@ def editing_options(
         args: pulumi.ResourceTransformationArgs,
     ) -> pulumi.ResourceTransformationResult | None:
         added = more(args.resource, args.type_, args.name, args.opts)
-        return added and pulumi.ResourceTransformationResult(args.props, args.opts.merge(added))
+        if added is None:
+            return None
+        return pulumi.ResourceTransformationResult(args.props, args.opts.merge(added))
 
     return pulumi.ResourceOptions(transformations=[transform])
 
@@ -355,7 +357,9 @@ def with_delete_hook(record: Record, name: str) -> Record:
     if has_delete_hook(record, name):
         return record
     hooks = record.get("resourceHooks", {})
-    return record | {"resourceHooks": hooks | {"BeforeDelete": [*hooks.get("BeforeDelete", ()), name]}}
+    return record | {
+        "resourceHooks": hooks | {"BeforeDelete": [*hooks.get("BeforeDelete", ()), name]}
+    }
 
 
 def without_hook(record: Record, name: str) -> Record:
@@ -374,6 +378,31 @@ def written_at(export: Json) -> str | None:
     """When the engine last wrote this state. An import keeps it."""
     when: str | None = value_at(export, "deployment.manifest.time")
     return when
+
+
+def undated(state_file: Json) -> Json:
+    """A file backend's document, as older than any run."""
+    return merge(
+        state_file, {"checkpoint": {"latest": {"manifest": {"time": "0001-01-01T00:00:00Z"}}}}
+    )
+
+
+def record_of_step(step: Json) -> Record:
+    """What the engine would have recorded of a create, from that step's event. It has no ID."""
+    return {
+        key: step["new"].get(key)
+        for key in ("urn", "type", "custom", "parent", "provider", "inputs")
+    }
+
+
+def is_masked(value: object) -> bool:
+    """An event hides a secret."""
+    return value == "[secret]" or (isinstance(value, Mapping) and "ciphertext" in value)
+
+
+def going_with(record: Record, urn: str) -> Record:
+    """The same record, of something that lives in that resource."""
+    return record | {"deletedWith": urn, "dependencies": [urn]}
 
 
 def deleted_with(record: Record) -> str | None:
@@ -434,9 +463,9 @@ def default_provider_record(root: str, package: str, config: Json) -> tuple[Reco
     return record | {"inputs": settings, "outputs": settings}, f"{urn}::{new_id}"
 
 
-def sidecars_of_state(backend: Path, stack: str) -> Iterator[Path]:
+def sidecars_of_state(state_file: Path) -> list[Path]:
     """The optional files that a file backend writes beside a state."""
-    return backend.glob(f".pulumi/stacks/**/{stack}.json*.attrs")
+    return list(state_file.parent.glob(f"{state_file.name}*.attrs"))
 
 
 def copies_of_state(state_file: Path) -> list[Path]:
@@ -447,7 +476,9 @@ def copies_of_state(state_file: Path) -> list[Path]:
 
 
 def state_file_in(backend: Path, project: str, stack: str) -> Path:
-    return backend / ".pulumi" / "stacks" / project / f"{stack}.json"
+    """A backend from before 2023 has no folder for each project."""
+    stacks = backend / ".pulumi" / "stacks"
+    return (stacks / project if (stacks / project).is_dir() else stacks) / f"{stack}.json"
 
 
 def schema_version_outputs(version: int) -> Json:
@@ -470,6 +501,12 @@ def export_with(export: Json, records: list[Record]) -> Json:
     deployment = {**(export["deployment"] or {}), "resources": records}
     deployment.pop("pending_operations", None)
     return {**export, "deployment": deployment}
+
+
+def export_creating(export: Json, records: list[Record]) -> Json:
+    """The same stack, as if a run had been killed while it made these."""
+    pending = [{"type": "creating", "resource": record} for record in records]
+    return merge(export, {"deployment": {"pending_operations": pending}})
 
 
 def drop_dangling_dependencies(records: list[Record]) -> None:

@@ -9,6 +9,9 @@ READER = "SLICEFLEET_READER"
 STACK_FILE = "SLICEFLEET_STACK_FILE"
 """The file that findings point into, when Pulumi was given a copy of it or another path."""
 
+STACK_TEXT = "SLICEFLEET_STACK_TEXT"
+"""Internal: a copy of that file as it was when the command began."""
+
 HOLD = "SLICEFLEET_HOLD"
 """Pools, with commas between, that this run leaves as they are: the later batches of a roll."""
 

@@ -16,6 +16,13 @@ def value_at(inputs: Any, path: str) -> Any:
     return inputs
 
 
+def holds(actual: object, sent: object) -> bool:
+    """Equal, but for more keys in `actual`: the cloud adds its defaults to a block."""
+    if isinstance(actual, Mapping) and isinstance(sent, Mapping):
+        return all(holds(actual.get(name), value) for name, value in sent.items())
+    return actual == sent
+
+
 def put_at(holder: Json, path: str, value: object) -> None:
     """Set a dotted path, making the mappings on the way to it. None sets nothing."""
     if value is not None:

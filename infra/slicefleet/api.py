@@ -83,6 +83,7 @@ def up(
     recreate: str | Iterable[str] = (),
     batch: int | None = None,
     retry_seconds: float = 0.0,
+    drain_seconds: float | None = None,
     sandbox: bool | Conditions = False,
     confirm: "Callable[[Outcome], bool] | None" = None,
     on_event: OnEvent = ignore,
@@ -93,16 +94,22 @@ def up(
 
     It goes ahead at once, unless `confirm` is given: that is shown a preview, and decides. Neither
     is consent to a loss, which only `allow_loss` gives. A run in which resources failed returns an
-    outcome that is not `ok`. `ask_passphrase` is called if the stack has one that the environment
-    does not hold.
+    outcome that is not `ok`. With `drain_seconds` it stops no job, but waits that long for the
+    slices that must go to fall idle. `ask_passphrase` is called if the stack has one that the
+    environment does not hold.
     """
     from slicefleet.deploy.bring_up import BringUp, UpRequest
+    from slicefleet.deploy.drain import reopen
     from slicefleet.deploy.work import carry_out
 
-    request = UpRequest(Consent.parse(allow_loss), names_in(recreate), batch, retry_seconds)
+    request = UpRequest(
+        Consent.parse(allow_loss), names_in(recreate), batch, retry_seconds, drain_seconds
+    )
     loaded = load_stack(stack)
     loaded.report.valid_spec()  # before a sandbox is made or a passphrase asked for
     backend = open_backend(loaded, Caller(on_event, stop or Stop(), ask_passphrase), sandbox)
+    if not preview:
+        reopen(backend, loaded.spec.site)
     return carry_out(BringUp(backend, request), backend, preview=preview, confirm=confirm)
 
 

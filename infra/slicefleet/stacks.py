@@ -1,7 +1,7 @@
 """From the STACK argument to a stack."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -27,6 +27,8 @@ class Stack:
     project: PulumiProject | None
     """None for a stack file that lies in no Pulumi project."""
     config: StackConfig
+    text: bytes = field(default=b"", repr=False)
+    """The file as it was read."""
 
     @cached_property
     def report(self) -> Report:
@@ -44,9 +46,8 @@ def load_stack(argument: str | os.PathLike[str]) -> Stack:
     project = find_project(path.parent)
     if path.is_relative_to(Path.cwd()):
         path = path.relative_to(Path.cwd())
-    return Stack(
-        stack_name(path), path, project, read_config(read_limited(path), str(path), project)
-    )
+    text = read_limited(path)
+    return Stack(stack_name(path), path, project, read_config(text, str(path), project), text)
 
 
 def _find(argument: str) -> Path:

@@ -34,7 +34,9 @@ class Consent:
         pools: list[Pool | LivePool] = [*spec.pools(), *(loss.pool for loss in lost if loss.pool)]
         known = {name for pool in pools for name in (pool.name, pool.group)}
         known |= {bucket.name for bucket in spec.buckets().values()}
-        return sorted(self.names - {WHOLE_CLUSTER, spec.site.system_pool_name, *spec.slices} - known)
+        return sorted(
+            self.names - {WHOLE_CLUSTER, spec.site.system_pool_name, *spec.slices} - known
+        )
 
     def __str__(self) -> str:
         return ",".join(sorted(self.names))

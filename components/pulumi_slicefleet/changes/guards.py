@@ -60,7 +60,9 @@ def _guard_cluster(
     is_protected = applied.deletion_protection if applied else spec.cluster.deletion_protection
     unnamed = [loss for loss in found if not consent.covers_loss(loss)]
     unasked = [
-        loss for loss in unnamed if not (loss.is_asked_for or (loss.pool and loss.pool.never_came_up))
+        loss
+        for loss in unnamed
+        if not (loss.is_asked_for or (loss.pool and loss.pool.never_came_up))
     ]
     if unasked:
         raise refusals.needs_consent(unasked, live, is_protected)

@@ -57,7 +57,9 @@ def cluster_settings(spec: FleetSpec) -> ClusterSettings:
 def losses(spec: FleetSpec, applied: Applied | None, live: LiveCluster) -> list[Loss]:
     """`live` is the cluster that `applied` names, wherever the spec now puts it."""
     site = applied.site if applied else spec.site
-    return _within_the_limit(spec, [replace(each, site=site) for each in _losses(spec, applied, live)])
+    return _within_the_limit(
+        spec, [replace(each, site=site) for each in _losses(spec, applied, live)]
+    )
 
 
 def harmful_differences(

@@ -48,6 +48,10 @@ class Orders:
             consent, stage, said["isGradual"], said["sparesJobs"], True, Applied.from_outputs(said)
         )
 
+    def lets_go(self, pool: str) -> bool:
+        """Whether it is this run's turn, if the slice is to go at all."""
+        return pool in self.stage.going if self.is_gradual else pool not in self.stage.held
+
     def as_variables(self) -> dict[str, str]:
         said = {
             "going": sorted(self.stage.going),

@@ -32,7 +32,7 @@ class Permit:
         """Raises unless all of these steps may be taken now."""
         found = self.losses(steps, reader)
         if early := self.out_of_turn(found):
-            raise vetoes.out_of_turn(early)
+            raise vetoes.OutOfTurnError(early)
         self.require_idle(found, reader)
 
     def losses(self, steps: Iterable[Step], reader: FleetReader) -> list[Loss]:
@@ -55,8 +55,8 @@ class Permit:
         """Those that would take a slice which this stage of a gradual change must leave."""
         return [
             loss
-            for loss in (found if self.orders.is_gradual else ())
-            if loss.pool and loss.pool.group and loss.pool.name not in self.orders.stage.going
+            for loss in found
+            if loss.pool and loss.pool.group and not self.orders.lets_go(loss.pool.name)
         ]
 
     def only_if_idle(self, found: Iterable[Loss]) -> list[Loss]:

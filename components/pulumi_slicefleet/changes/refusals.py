@@ -62,7 +62,7 @@ def busy(
     leaving: set[str], jobs: Sequence[LiveJob], choose_from: LiveCluster | None
 ) -> SlicefleetError:
     busy_pools = {name for job in jobs for name in job.pools}
-    needed = sorted(busy_pools & leaving, key=_in_index_order)
+    needed = sorted(busy_pools & leaving, key=in_index_order)
     names = ",".join(needed) if len(needed) <= _MOST_POOLS_NAMED else WHOLE_CLUSTER
     instead = ""
     if choose_from:
@@ -89,7 +89,7 @@ def _idle_instead(leaving: set[str], busy_pools: set[str], live: LiveCluster) ->
     advice = ""
     for group in sorted({live.pools[name].group or "" for name in leaving & busy_pools}):
         members = {name for name, pool in live.pools.items() if pool.group == group}
-        idle = sorted(members - busy_pools, key=_in_index_order)
+        idle = sorted(members - busy_pools, key=in_index_order)
         to_remove = len(members & leaving)
         if len(idle) < to_remove:
             advice += f"Group {group} has {counted(len(idle), 'idle slice')}"
@@ -151,11 +151,6 @@ def no_such_slice(name: str, slices: Sequence[str]) -> SlicefleetError:
     )
 
 
-def asks_for_consent(text: str) -> bool:
-    """Whether an error that the engine passed on is such a refusal."""
-    return f"({environment.ALLOW_LOSS}=" in text
-
-
 def allow(what: str) -> str:
     return (
         f"accept the loss with `--allow-loss {what}` "
@@ -163,9 +158,9 @@ def allow(what: str) -> str:
     )
 
 
-def _in_index_order(pool: str) -> tuple[str, int]:
+def in_index_order(pool: str) -> tuple[str, int]:
     return pool.rpartition("-")[0], pool_index(pool)
 
 
 def pool_names(pools: Collection[str]) -> str:
-    return listed(sorted(pools, key=_in_index_order))
+    return listed(sorted(pools, key=in_index_order))

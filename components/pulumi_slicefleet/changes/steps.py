@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pulumi_slicefleet.changes.diff import compare
 from pulumi_slicefleet.effects import Effect
-from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.plain_data import holds, value_at
 from pulumi_slicefleet.resources import CLUSTER, POOL, kind_of
 from pulumi_slicefleet.spec.job_labels import KUEUE_API
 
@@ -58,7 +58,9 @@ def harm_of(step: Step, *, is_slice: bool = False) -> Harm | None:
     if not is_watched(step.type):
         return None
     if step.op == "delete":
-        return Harm("delete") if is_deletion_a_loss(step.type, is_retained=step.is_retained) else None
+        return (
+            Harm("delete") if is_deletion_a_loss(step.type, is_retained=step.is_retained) else None
+        )
     if step.op == "replace":
         return Harm(Effect.REPLACE, tuple(step.differing))
     found = dict(_harmful_updates(step, is_slice))
@@ -77,23 +79,16 @@ def _harmful_updates(step: Step, is_slice: bool) -> Iterator[tuple[str, Effect]]
             # The inputs of what was read from the cloud hold every default, most of them empty.
             is_change = bool(change.old) and not kind.holds_data
         else:
-            is_change = not _holds(value_at(step.old_outputs, change.path), change.new)
+            is_change = not holds(value_at(step.old_outputs, change.path), change.new)
         if is_change and effect is not Effect.UPDATE:
             yield change.path, effect
 
     # After a refresh the provider also undoes what was changed by hand.
     for rule in kind.rules:
         was, sent = value_at(step.old_outputs, rule.path), value_at(step.new_inputs, rule.path)
-        if rule.effect is Effect.RECREATE_NODES and was and sent and not _holds(was, sent):
+        if rule.effect is Effect.RECREATE_NODES and was and sent and not holds(was, sent):
             yield rule.path, rule.effect
     for path in step.differing:
         is_sent = value_at(step.new_inputs, path) is not None
         if kind.rule_at(path).effect is Effect.UNKNOWN and not (is_sent or kind.holds_data):
             yield path, Effect.UNKNOWN
-
-
-def _holds(actual: object, sent: object) -> bool:
-    """The cloud adds its defaults to a block that was sent."""
-    if isinstance(actual, Mapping) and isinstance(sent, Mapping):
-        return all(_holds(actual.get(name), value) for name, value in sent.items())
-    return actual == sent

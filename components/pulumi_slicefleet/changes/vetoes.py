@@ -61,12 +61,13 @@ def cannot_ask(leaving: Collection[str], error: UnreachableError) -> SlicefleetE
     )
 
 
-def out_of_turn(lost: Sequence[Loss]) -> SlicefleetError:
-    names = pool_names({loss.pool.name for loss in lost if loss.pool})
-    return SlicefleetError(
-        f"Stopped: the engine would take {names} before their turn.",
-        "It cannot make this change a few slices at a time. Leave --batch and --drain out.",
-    )
+class OutOfTurnError(SlicefleetError):
+    def __init__(self, lost: Sequence[Loss]) -> None:
+        self.pools = [loss.pool.name for loss in lost if loss.pool]
+        super().__init__(
+            f"Stopped: the engine would take {pool_names(set(self.pools))} before their turn.",
+            "It cannot make this change a few slices at a time. Leave --batch and --drain out.",
+        )
 
 
 def protected(site: Site) -> SlicefleetError:

@@ -49,7 +49,11 @@ class SliceGroup(pulumi.ComponentResource):
         self.slices = pools_of(
             site, name, spec, cluster.node_service_account, adopted=self._adopted
         )
-        self.pools = {pool.name: self._make_pool(pool, cluster) for pool in self.slices if pool.name not in unbuilt}
+        self.pools = {
+            pool.name: self._make_pool(pool, cluster)
+            for pool in self.slices
+            if pool.name not in unbuilt
+        }
         self.register_outputs({})
 
     def _make_pool(self, pool: Pool, cluster: AnyCluster) -> "gcp.container.NodePool":

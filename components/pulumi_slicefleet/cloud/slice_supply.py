@@ -59,7 +59,11 @@ class SliceSupply:
         """Those that are safe to depend on."""
 
     def _usable(self, failures: dict[str, str]) -> list[Pool]:
-        return [pool for pool in self.wanted if pool.name in self._resources and pool.name not in failures]
+        return [
+            pool
+            for pool in self.wanted
+            if pool.name in self._resources and pool.name not in failures
+        ]
 
     def _count(self, failures: dict[str, str]) -> dict[Shape, int]:
         usable = (pool for pool in self._usable(failures) if pool.name not in self._of_another_type)

@@ -1,5 +1,6 @@
 """The live fleet, as Google Cloud and the cluster itself tell it."""
 
+import threading
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -20,12 +21,14 @@ class GoogleFleetReader:
 
     def __init__(self, config_values: Mapping[str, str]) -> None:
         self._google = Google(config_values)
+        self._turn = threading.Lock()  # Google's client is for one thread at a time
         self._last_seen: dict[str, Json | None] = {}
         self._node_ranges: dict[str, str | None] = {}
 
     def cluster(self, site: Site) -> LiveCluster | None:
-        cluster = self._last_seen[site.cluster_id] = find_cluster(self._google, site)
-        return None if cluster is None else live_cluster(cluster, self._node_range(cluster))
+        with self._turn:
+            cluster = self._last_seen[site.cluster_id] = find_cluster(self._google, site)
+            return None if cluster is None else live_cluster(cluster, self._node_range(cluster))
 
     def jobs(self, site: Site) -> Sequence[LiveJob]:
         from pulumi_slicefleet.observe.work import find_jobs
@@ -44,13 +47,15 @@ class GoogleFleetReader:
             return find_readiness(client)
 
     def existing(self, site: Site, ids: Collection[str]) -> frozenset[str]:
-        return frozenset(each for each in ids if exists(self._google, site, each))
+        with self._turn:
+            return frozenset(each for each in ids if exists(self._google, site, each))
 
     def _kubernetes(self, site: Site) -> "Kubernetes | None":
         from pulumi_slicefleet.clients.kubernetes import client_for
 
-        cluster = self._last_seen.get(site.cluster_id) or find_cluster(self._google, site)
-        return None if cluster is None else client_for(cluster, self._google)
+        with self._turn:
+            cluster = self._last_seen.get(site.cluster_id) or find_cluster(self._google, site)
+            return None if cluster is None else client_for(cluster, self._google)
 
     def _node_range(self, cluster: Json) -> str | None:
         """None where the subnet is not ours to read, as on a Shared VPC.

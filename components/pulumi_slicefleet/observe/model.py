@@ -41,7 +41,7 @@ class LivePool:
 
     @property
     def never_came_up(self) -> bool:
-        """It has nothing to lose, and an edit is how a stock-out is cured. An adopted one was up."""
+        """It has nothing to lose, and an edit is how a stock-out is cured. An adopted one ran."""
         return self.status == "ERROR" and not self.is_adopted
 
     @property

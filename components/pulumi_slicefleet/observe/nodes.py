@@ -7,7 +7,12 @@ from pulumi_slicefleet.clients import kinds
 from pulumi_slicefleet.clients.kubernetes import METADATA_ONLY, TABLE, Kubernetes
 from pulumi_slicefleet.observe.model import CachedImage, Readiness
 from pulumi_slicefleet.plain_data import Json
-from pulumi_slicefleet.spec.names import ACCELERATOR_LABEL, IMAGE_CACHE_NAMESPACE, POOL_LABEL
+from pulumi_slicefleet.spec.names import (
+    ACCELERATOR_LABEL,
+    CLOSED_LABEL,
+    IMAGE_CACHE_NAMESPACE,
+    POOL_LABEL,
+)
 
 _NODES = kinds.NODES.path()
 _IMAGE_CACHES = kinds.DAEMON_SETS.path(namespace=IMAGE_CACHE_NAMESPACE)
@@ -15,14 +20,16 @@ _IMAGE_CACHES = kinds.DAEMON_SETS.path(namespace=IMAGE_CACHE_NAMESPACE)
 
 def find_readiness(client: Kubernetes) -> Readiness:
     # A table leaves out each node's list of images, which is most of its bulk.
-    nodes = client.list(_NODES, "list the nodes", labels=POOL_LABEL, form=TABLE)
+    nodes = list(client.list(_NODES, "list the nodes", labels=POOL_LABEL, form=TABLE))
+    labels = (node["metadata"]["labels"] for node in nodes)
+    closed = frozenset(each[POOL_LABEL] for each in labels if CLOSED_LABEL in each)
     ready = Counter(
         node["metadata"]["labels"][POOL_LABEL]
         for node in nodes
         if "Ready" in node["cells"]["Status"].split(",")
     )
     caches = client.list(_IMAGE_CACHES, "list the image caches")
-    return Readiness(dict(ready), [_cached_image(cache) for cache in caches])
+    return Readiness(dict(ready), [_cached_image(cache) for cache in caches], closed)
 
 
 def tpu_node_labels(client: Kubernetes) -> dict[str, Mapping[str, str]]:

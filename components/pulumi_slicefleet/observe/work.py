@@ -2,7 +2,8 @@
 
 A JobSet that keeps each of its Jobs to one pool is known by two pods a Job. Other pods that ask
 for TPUs are read one by one. A JobSet that may run but lacks pods, as it does at its start and
-between restarts, is about to take free slices, and nobody can say which: it holds them all.
+between restarts, is about to take free slices, and nobody can say which: it holds them all,
+but for those that a drain has closed.
 """
 
 import functools
@@ -20,7 +21,7 @@ from pulumi_slicefleet.spec.job_labels import (
     WORKER_LABEL,
 )
 from pulumi_slicefleet.spec.job_layout import pod_spec, replicas, workers
-from pulumi_slicefleet.spec.names import POOL_LABEL, TPU_RESOURCE
+from pulumi_slicefleet.spec.names import CLOSED_LABEL, POOL_LABEL, TPU_RESOURCE
 
 _JOBSETS = kinds.JOBSETS.path()
 _PODS = kinds.PODS.path()
@@ -157,5 +158,5 @@ def _pools_matching(selectors: Iterable[Mapping[str, str]], nodes: _Nodes) -> se
         labels[POOL_LABEL]
         for selector in selectors
         for labels in nodes().values()
-        if selector.items() <= labels.items()
+        if selector.items() <= labels.items() and CLOSED_LABEL not in labels
     }

@@ -1,6 +1,6 @@
 """What the provider is told about a pool."""
 
-from pulumi_slicefleet.plain_data import Json, put_at
+from pulumi_slicefleet.plain_data import Json, holds, put_at, value_at
 from pulumi_slicefleet.pools.model import NodePoolPlan, Pool
 from pulumi_slicefleet.pools.settings import FIELDS, PoolSettings
 from pulumi_slicefleet.spec import names
@@ -36,6 +36,19 @@ def pool_inputs(site: Site, pool: NodePoolPlan) -> Json:
         inputs["nodeConfig"]["resourceLabels"][names.GROUP_LABEL] = pool.group
         inputs["nodeConfig"] |= {"gvnic": {"enabled": True}, "metadata": _metadata(pool.settings)}
     return inputs
+
+
+def is_recorded_as(settings: PoolSettings, inputs: Json, outputs: Json) -> bool:
+    """Whether a state's record of a pool tells of these live settings."""
+    sent: Json = {}
+    for row in FIELDS:
+        put_at(sent, row.input_path, row.input_for(settings) or None)
+    dropped = (
+        row
+        for row in FIELDS
+        if value_at(inputs, row.input_path) and not value_at(sent, row.input_path)
+    )
+    return holds(outputs, sent) and all(row.stays_if_unsent for row in dropped)
 
 
 def _metadata(settings: PoolSettings) -> dict[str, str]:

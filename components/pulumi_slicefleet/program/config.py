@@ -43,7 +43,8 @@ def _stack_file() -> StackConfig | None:
         return None
     inside = project and path.is_relative_to(project.folder)
     shown = path.relative_to(project.folder) if project and inside else path
-    return read_config(read_limited(path), str(shown), project)
+    text = read_limited(Path(os.environ.get(environment.STACK_TEXT) or path))
+    return read_config(text, str(shown), project)
 
 
 def _ours(values: Mapping[str, str], secret_keys: set[str]) -> dict[str, str]:

@@ -21,14 +21,19 @@ def export(
 
     async def kubeconfig() -> object:
         made = await has_cluster()
-        return fleet.cluster.kubeconfig if made else pulumi.Output.secret(previous.get("kubeconfig"))
+        return (
+            fleet.cluster.kubeconfig if made else pulumi.Output.secret(previous.get("kubeconfig"))
+        )
 
     async def record() -> object:
         now = (await _applied(fleet, last, held)).as_output()
         return now if await has_cluster() else previous.get(OUTPUT, now)
 
-    late = {"kubeconfig": kubeconfig(), OUTPUT: record()}
-    outputs = fleet.outputs() | {name: pulumi.Output.from_input(each) for name, each in late.items()}
+    late: dict[str, pulumi.Output[object]] = {
+        "kubeconfig": pulumi.Output.from_input(kubeconfig()),
+        OUTPUT: pulumi.Output.from_input(record()),
+    }
+    outputs = fleet.outputs() | late
     for name, value in outputs.items():
         pulumi.export(name, value)
 
@@ -36,11 +41,14 @@ def export(
 async def _applied(fleet: Fleet, last: Applied | None, held: frozenset[str]) -> Applied:
     spec, supply = fleet.spec, fleet.supply
     failures = await supply.failures
+    made, system = supply.made - held, fleet.cluster.system_pool
+    if system and await system.id.is_known():
+        made.add(spec.site.system_pool_name)
     overridden = set()
     for plan in node_pools(spec):
         if live := supply.live.get(plan.name):
             found = set(map(str, harmful_differences(plan, live)))
-            was_applied = plan.name in supply.made - held and not pulumi.runtime.is_dry_run()
+            was_applied = plan.name in made and not pulumi.runtime.is_dry_run()
             is_proof = was_applied and live.status in ("RUNNING", "ERROR")
             overridden |= found if is_proof else found & (last.overridden if last else frozenset())
     # After a failure the engine deletes nothing.

@@ -50,4 +50,6 @@ class FirstRun(pulumi.ProviderResource):
     def __init__(self, applied: Applied, *, finds_a_cluster: bool) -> None:
         note = applied.as_output() | ({_WAS_THERE: True} if finds_a_cluster else {})
         options = pulumi.ResourceOptions(ignore_changes=["record"])
-        super().__init__(NOTE_TYPE.rpartition(":")[2], FIRST_RUN, {"record": json.dumps(note)}, options)
+        super().__init__(
+            NOTE_TYPE.rpartition(":")[2], FIRST_RUN, {"record": json.dumps(note)}, options
+        )

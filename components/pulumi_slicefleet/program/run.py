@@ -1,9 +1,8 @@
 """One run of the program."""
 
 import asyncio
-import contextlib
 import os
-from collections.abc import Awaitable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Mapping, Sequence
 
 import pulumi
 
@@ -26,6 +25,7 @@ from pulumi_slicefleet.program.config import current_config
 from pulumi_slicefleet.program.outputs import export
 from pulumi_slicefleet.program.parallelism import warn_of_waves
 from pulumi_slicefleet.program.previous_run import FirstRun, last_applied, previous_outputs
+from pulumi_slicefleet.program.refusing import without_traceback
 from pulumi_slicefleet.program.unchanged_pools import leaving_unchanged
 from pulumi_slicefleet.program.watch import Watch
 from pulumi_slicefleet.spec.fleet import FleetSpec
@@ -41,7 +41,7 @@ def main() -> None:
     collect_seldom()
 
     async def run() -> None:
-        with _without_traceback():
+        with without_traceback():
             config = current_config()
             await deploy(config, reader_for(config.values or {}))
 
@@ -60,7 +60,7 @@ def guarded_fleet(
     Left out, `spec` is the stack file's. It returns once the guards have passed, so call it before
     declaring anything else. It exports what `main` does; the next run reads the output `fleet`.
     """
-    with _without_traceback():
+    with without_traceback():
         config = current_config()
         report = check_spec(spec) if spec else check_config(config)
         reader = EmptyReader() if _sdk.is_offline() else reader_for(config.values or {})
@@ -68,10 +68,11 @@ def guarded_fleet(
         fleet, ending = _sdk.result_of(_declare(name, report, reader, secrets, opts))
 
     async def end() -> None:
-        with _without_traceback():
+        with without_traceback():
             await ending
 
-    pulumi.Output.from_input(end())  # the program lasts until every Output has resolved
+    # The program lasts until every Output has resolved.
+    _: pulumi.Output[None] = pulumi.Output.from_input(end())
     return fleet
 
 
@@ -89,7 +90,7 @@ async def _declare(
     secrets: Collection[str],
     opts: pulumi.ResourceOptions | None = None,
 ) -> tuple[Fleet, Awaitable[None]]:
-    """The fleet, and the rest of the run. The guards refuse before any real resource is declared."""
+    """The fleet, and the rest of the run. The guards refuse before anything real is declared."""
     spec, orders = report.valid_spec(), Orders.read(os.environ)
     for finding in report.findings:
         if finding.level == "warning":
@@ -104,7 +105,7 @@ async def _declare(
     lost = await asyncio.to_thread(guard, spec, before, last, orders.consent, going)
     warn_of_waves(spec, live, lost)
 
-    permit, now = Permit(spec, last, orders, lost), _lost_now(spec, lost, orders.stage, live)
+    permit, now = Permit(spec, last, orders, lost), _lost_now(spec, lost, orders, live)
     await asyncio.to_thread(permit.require_idle, now, before)
     watch = Watch(permit, reader, now)
     # So that a destroy that is refused does not delete the note first.
@@ -129,13 +130,13 @@ async def _declare(
 
 
 def _lost_now(
-    spec: FleetSpec, lost: Sequence[Loss], stage: Stage, live: LiveCluster | None
+    spec: FleetSpec, lost: Sequence[Loss], orders: Orders, live: LiveCluster | None
 ) -> list[Loss]:
     """What this run takes: for an edit, or because the command has it rebuilt."""
-    rebuilt = (live.pools[name] for name in stage.going & live.pools.keys()) if live else ()
+    named = (live.pools[name] for name in orders.stage.going & live.pools.keys()) if live else ()
     return [
-        *(Loss("delete", pool, "", "", site=spec.site) for pool in rebuilt),
-        *(loss for loss in lost if loss.pool and loss.pool.name not in stage.held),
+        *(Loss("delete", pool, "", "", site=spec.site) for pool in named),
+        *(loss for loss in lost if loss.pool and orders.lets_go(loss.pool.name)),
     ]
 
 
@@ -154,12 +155,3 @@ def _require_healthy(failures: Mapping[str, str]) -> None:
         pulumi.log.warn(message)
     else:
         raise SlicefleetError(f"{message}\n", "`slicefleet up` waits for or rebuilds them.")
-
-
-@contextlib.contextmanager
-def _without_traceback() -> Iterator[None]:
-    """Pulumi prints a `RunError` plainly. Logging an error would stop nothing."""
-    try:
-        yield
-    except SlicefleetError as error:
-        raise pulumi.RunError(str(error)) from None

@@ -8,13 +8,13 @@ from typing import Literal
 import pulumi
 
 from pulumi_slicefleet import _sdk
-from pulumi_slicefleet.changes.armed import armed
+from pulumi_slicefleet.armed import armed
 from pulumi_slicefleet.changes.losses import Loss
 from pulumi_slicefleet.changes.permit import Permit
 from pulumi_slicefleet.changes.steps import HOOK, Step, is_deletion_a_loss, is_watched
-from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.caching import CachingReader
 from pulumi_slicefleet.observe.model import FleetReader
+from pulumi_slicefleet.program.refusing import without_traceback
 from pulumi_slicefleet.resources import CLUSTER, POOL
 
 _NO_HOOKS = (
@@ -78,10 +78,7 @@ class Watch:
         """A pool's step follows its cluster's, which may take half an hour."""
         if self._cluster:
             await self._cluster.urn.future()
-        try:
-            await self._require_idle([loss])
-        except SlicefleetError as error:
-            raise pulumi.RunError(str(error)) from None
+        await self._require_idle([loss])
         return []
 
     def _bind_again(
@@ -130,7 +127,8 @@ class Watch:
         async with self._turn:
             if self._taken_at < asked_at:
                 self._snapshot, self._taken_at = CachingReader(self._reader), time.monotonic()
-            await asyncio.to_thread(judge, self._snapshot)
+            with without_traceback():
+                await asyncio.to_thread(judge, self._snapshot)
 
 
 def _arm(args: pulumi.StateMigrationArgs) -> pulumi.StateMigrationResult | None:

@@ -1,9 +1,10 @@
 """Where a stack's fleet is: on Google Cloud, or in the sandbox."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from pulumi_slicefleet.findings import Finding
+from pulumi_slicefleet.spec.site import Site
 from slicefleet.backends.job_services import JobServices
 from slicefleet.engine.recovery import Recoverable
 from slicefleet.stacks import Stack
@@ -24,5 +25,8 @@ class Backend(Recoverable, Protocol):
 
     def preflight(self) -> Sequence[Finding]:
         """What this cloud would refuse, asked before an `up`."""
+
+    def set_closed(self, site: Site, pools: Collection[str]) -> set[str]:
+        """Keep new jobs off these slices, and off no others. Returns those that it reopened."""
 
     def job_services(self) -> JobServices: ...

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from pulumi_slicefleet._sdk import name_in
+from pulumi_slicefleet.errors import ConsentNeededError
 from pulumi_slicefleet.observe.model import LivePool
 from slicefleet.engine.run import EngineRun
 from slicefleet.stop import StoppedError
@@ -96,6 +97,21 @@ class Outcome:
         error = {"error": {"message": self.problem, "fix": ""}} if self.problem else {}
         result = {"ok": self.ok, "changes": self.changes, "failed": failed, **error}
         return result | {"preview": self.is_preview, "sandbox": self.is_sandbox}
+
+
+class RefusedPartWayError(ConsentNeededError):
+    """A refusal that came once `up` had begun. `outcome` has what was changed until then."""
+
+    def __init__(self, cause: ConsentNeededError, outcome: Outcome) -> None:
+        has_changed = outcome.changes.keys() - {"same"}
+        message = cause.message
+        super().__init__(
+            message.replace("Nothing was changed", "Stopped") if has_changed else message, cause.fix
+        )
+        self.outcome = outcome
+
+    def details(self) -> dict[str, object]:
+        return {"changes": self.outcome.changes}
 
 
 def is_repairing(pool: LivePool) -> bool:

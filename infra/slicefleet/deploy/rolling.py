@@ -1,8 +1,10 @@
-"""Recreating slices a batch at a time."""
+"""Taking slices a few at a time."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 from pulumi_slicefleet.changes.losses import Loss
+from pulumi_slicefleet.changes.orders import Stage
 from pulumi_slicefleet.errors import UsageError
 from pulumi_slicefleet.observe.model import LivePool
 from pulumi_slicefleet.resources import WORKLOAD_POLICY
@@ -10,21 +12,23 @@ from pulumi_slicefleet.spec.fleet import FleetSpec
 from slicefleet.engine.run import EngineRun
 
 
-def require_rollable(spec: FleetSpec, lost: Sequence[Loss]) -> None:
-    """Refuse an edit that would take something from under the slices of the later batches."""
+def why_all_at_once(spec: FleetSpec, lost: Sequence[Loss]) -> str | None:
+    """Some edits would take something from under the slices that have yet to go."""
     if any(loss.pool is None for loss in lost):
-        raise UsageError(
-            "This edit replaces the cluster, and every slice goes with it at once.",
-            "Leave --batch out.",
-        )
+        return "This edit replaces the cluster, and every slice goes with it at once."
     made = spec.site.node_account_email
     in_use = {loss.pool.settings.service_account for loss in lost if loss.pool}
     if spec.cluster.node_service_account and made in in_use:
-        raise UsageError(
+        return (
             f"cluster.nodeServiceAccount: the first batch would delete {made}, "
-            "as which the other slices still run.",
-            "Leave --batch out.",
+            "as which the other slices still run."
         )
+    return None
+
+
+def require_rollable(spec: FleetSpec, lost: Sequence[Loss]) -> None:
+    if why := why_all_at_once(spec, lost):
+        raise UsageError(why, "Leave --batch out.")
 
 
 def excuse_policies_in_use(run: EngineRun) -> None:
@@ -35,20 +39,33 @@ def excuse_policies_in_use(run: EngineRun) -> None:
             run.ok = not (run.errors or run.problems or run.is_interrupted)
 
 
-def batches(
-    slices: Collection[str],
-    live: dict[str, LivePool],
-    lost: Sequence[Loss],
-    recreate: Collection[str],
-    size: int,
-) -> list[list[str]]:
-    """The slices to let go, `size` at a time.
+@dataclass(frozen=True)
+class Roll:
+    """What is left of a change."""
 
-    If any is down already, those come first and alone: else each rerun would lose more.
-    """
-    changed = {loss.pool.name for loss in lost if loss.pool} | set(recreate)
-    standing = [name for name in slices if name in live and live[name].is_healthy]
-    rolling = [name for name in standing if name in changed]
-    chunks = [rolling[start : start + size] for start in range(0, len(rolling), size)]
-    down = [name for name in slices if name not in standing]
-    return [down, *chunks] if down or not chunks else chunks
+    slices: Sequence[str]
+    """Those that the stack asks for."""
+    waiting: Sequence[str]
+    """Those that have yet to be deleted or recreated."""
+    size: int | None
+    spares_jobs: bool
+
+    def next_stage(self, live: Mapping[str, LivePool], busy: Collection[str]) -> tuple[Stage, bool]:
+        """Also whether it gets anywhere, which it does not while jobs hold all that is left.
+
+        Slices that are down come first and alone: else each rerun would lose more.
+        """
+        leaving = [name for name in self.waiting if name not in self.slices]
+        missing = [name for name in self.slices if name not in live]
+        # A new slice may need the machines of an old one.
+        unbuilt = set(missing[::-1][: len(leaving)] if self.size else ())
+        healthy = {name for name, pool in live.items() if pool.is_healthy}
+        down = set(self.slices) - healthy - unbuilt
+        free = [name for name in self.waiting if not (self.spares_jobs and name in busy)]
+        if down:
+            going = [name for name in free if name in down]
+        else:
+            free = [name for name in free if name not in unbuilt]
+            going = sorted(free, key=lambda name: (name in busy, name not in leaving))[: self.size]
+        stage = Stage(frozenset(going), frozenset(self.waiting) - set(going), frozenset(unbuilt))
+        return stage, bool(down or going or not self.waiting)

@@ -1,7 +1,11 @@
 """`down`: the guard, then one destroy."""
 
+from pulumi_slicefleet._sdk import Record, name_in
+from pulumi_slicefleet.armed import disarmed
 from pulumi_slicefleet.changes.consent import Consent
-from pulumi_slicefleet.changes.guards import guard_destroy
+from pulumi_slicefleet.changes.guards import guard_destroy, guard_ownership
+from pulumi_slicefleet.resources import CLUSTER, POOL
+from pulumi_slicefleet.wording import counted, listed
 from slicefleet.backends.protocol import Backend
 from slicefleet.deploy.following import RunFollower
 from slicefleet.deploy.outcome import Outcome
@@ -9,6 +13,7 @@ from slicefleet.engine.process import AT_ONCE, PARALLEL
 from slicefleet.engine.recovery import Recovery
 from slicefleet.engine.run import EngineRun
 from slicefleet.engine.state import StackState
+from slicefleet.stop import StoppedError
 
 
 class TakeDown:
@@ -19,11 +24,14 @@ class TakeDown:
         self._recovery, self._follower = Recovery(backend), RunFollower(self._engine.caller)
         state = self._engine.read_state()
         self._is_empty = not state.resources
+        if not state.sites and (spec := backend.stack.report.spec):
+            guard_ownership(spec, self._reader, ())
         self._guard(state)
 
     def preview(self) -> Outcome:
         if self._is_empty:
             return Outcome()
+        self._disarm(self._engine.read_state())
         args = ["destroy", "--preview-only", *PARALLEL]
         run = self._engine.operate(args, self._follower.notes_of)
         self._follower.previewed(run)
@@ -32,15 +40,38 @@ class TakeDown:
     def apply(self) -> Outcome:
         if self._is_empty:
             return Outcome()
-        return Outcome.of(self._recovery.past_a_dead_lock(self._destroy))
+        outcome = Outcome.of(self._recovery.past_a_dead_lock(self._destroy))
+        # An engine that was stopped may exit 0.
+        if left := self._engine.read_state().in_the_cloud:
+            stopped = "" if outcome.failed else outcome.problem or str(StoppedError())
+            outcome.ok, outcome.problem = False, f"{stopped} Still there: {_tally(left)}.".strip()
+        return outcome
 
     def _guard(self, state: StackState) -> None:
-        for site in state.sites:
-            guard_destroy(site, self._reader, state.applied, self._consent)
+        if sites := state.sites:
+            guard_destroy(sites[0], self._reader, state.applied, self._consent)
+
+    def _disarm(self, state: StackState) -> None:
+        """A run that failed while it lifted protection leaves hooks, which would stop a destroy."""
+        if not state.pending and (records := disarmed(state.resources)) != state.resources:
+            self._engine.write_state(state.with_resources(records))
 
     def _destroy(self) -> EngineRun:
         state = self._engine.read_state()
         # Again: a job may have started meanwhile, and a destroy does not run the program's guards.
-        self._guard(self._recovery.mend(state) or state)
+        mended = self._recovery.mend(state)
+        self._guard(mended or state)
+        if mended:
+            self._disarm(mended)
         with self._follower.following() as follow:
             return self._engine.operate(["destroy", *AT_ONCE, *PARALLEL], follow)
+
+
+def _tally(records: list[Record]) -> str:
+    """Clusters and pools by name, since they are what costs."""
+    clusters = [
+        f"the cluster {name_in(each['urn'])}" for each in records if each["type"] == CLUSTER
+    ]
+    pools = [name_in(each["urn"]) for each in records if each["type"] == POOL]
+    costly, total = [*clusters, *pools], counted(len(records), "resource")
+    return f"{total}, among them {listed(costly)}" if costly else total

@@ -8,23 +8,29 @@ import contextlib
 import ctypes
 import json
 import queue
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from pulumi_slicefleet._sdk import sidecars_of_state
+from pulumi_slicefleet._sdk import state_file_in
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.spec.limits import OPERATIONS_AT_ONCE
+from pulumi_slicefleet.stackfile.project import find_project
 from slicefleet.caller import Caller, ignore
+from slicefleet.engine.kept_stack import KeptStack
 from slicefleet.engine.locks import LockedError, holders_in
 from slicefleet.engine.pulumi_cli import find_pulumi
 from slicefleet.engine.run import EngineRun
 from slicefleet.engine.state import StackState
+from slicefleet.engine.state_file import drop_torn_sidecars, restore_if_cut_short
 from slicefleet.stop import Stop
 
 PARALLEL = ("--parallel", str(OPERATIONS_AT_ONCE))
@@ -32,6 +38,9 @@ AT_ONCE = ("--yes", "--skip-preview")
 
 _FEWER_COLLECTIONS = {"GOGC": "200"}
 """Each step makes garbage of a whole state. This trades a little memory for CPU."""
+_STREAMING = {"PULUMI_ENABLE_STREAMING_JSON_PREVIEW": "true"}
+_FIRST_WITH_HOOKS = (3, 200)
+_UNREADABLE = re.compile(r"EOF$|unexpected end of JSON|invalid character")
 _TICK_SECONDS = 0.25
 _SET_PARENT_DEATH_SIGNAL = 1
 
@@ -50,14 +59,30 @@ class Engine:
         env: Mapping[str, str],
         caller: Caller,
         *,
-        config_file: Path | None = None,
+        kept: KeptStack | None = None,
         program_folder: Path | None = None,
     ) -> None:
         self.folder, self.stack, self.caller = folder, stack, caller
         self.program_folder = (program_folder or folder).resolve()
         self._program, path = find_pulumi(caller.tell)
         self.env = {**_FEWER_COLLECTIONS, **env, "PATH": path}
-        self._config = ["--config-file", str(config_file)] if config_file else []
+        self._kept = kept
+
+    @cached_property
+    def has_hooks(self) -> bool:
+        version = re.findall(r"\d+", self._output([str(self._program), "version"]))
+        return tuple(map(int, version[:2])) >= _FIRST_WITH_HOOKS
+
+    def last_change(self) -> datetime | None:
+        """When the last run that changed something began. A state that is older was put back."""
+        runs = json.loads(self.call("stack", "history", "--json", "--page-size", "10")) or ()
+        for run in runs:
+            if run["kind"] in ("update", "destroy") and run.get("resourceChanges", {}).keys() - {
+                "same",
+                "read",
+            }:
+                return datetime.fromisoformat(run["startTime"])
+        return None
 
     def call(self, *args: str, stdin: str = "") -> str:
         """A short command on the stack. Returns its standard output."""
@@ -81,12 +106,15 @@ class Engine:
         """An `up`, `preview`, `refresh` or `destroy`. `follow` is called as it goes."""
         run, stop = EngineRun(), self.caller.stop
         stop.raise_if_requested()
-        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
+        with (
+            self._stack_for_a_run() as (flags, kept),
+            tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors,
+        ):
             # In a session of its own, whose ID then tells its plugins from anyone else's.
             process = subprocess.Popen(
-                self._command([*args, "--json", *self._config]),
+                self._command([*args, "--json", *flags]),
                 cwd=self.folder,
-                env={**self.env, **(env or {}), "PULUMI_ENABLE_STREAMING_JSON_PREVIEW": "true"},
+                env={**self.env, **kept, **(env or {}), **_STREAMING},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -111,29 +139,32 @@ class Engine:
             [self._program, *args], cwd=self.folder, env=self.env, preexec_fn=_dying_with_us()
         )
 
+    def _stack_for_a_run(
+        self,
+    ) -> contextlib.AbstractContextManager[tuple[list[str], dict[str, str]]]:
+        return self._kept.written_out() if self._kept else contextlib.nullcontext(([], {}))
+
     def _exported(self) -> StackState:
         # Recovery mends what the check would refuse, and every run checks for itself.
         export = ("stack", "export", "--disable-integrity-checking")
         try:
             return StackState(json.loads(self.call(*export)))
         except PulumiError as error:
-            if not (error.message.endswith("EOF") and self._drop_torn_sidecars()):
+            if not (_UNREADABLE.search(error.message) and self._mend_state_file()):
                 raise
         return StackState(json.loads(self.call(*export)))
 
-    def _drop_torn_sidecars(self) -> bool:
-        """A file backend writes its state whole, and the optional `.attrs` file beside it in place.
-
-        A kill can leave that one empty, and Pulumi then cannot read the state.
-        """
+    def _mend_state_file(self) -> bool:
+        """False where there is no such file, or nothing wrong with it."""
         url = json.loads(self._output([str(self._program), "whoami", "--json"]))["url"]
-        if not url.startswith("file://"):
+        project = find_project(self.folder)
+        if not (url.startswith("file://") and project):
             return False
         backend = self.folder / Path(url.removeprefix("file://").partition("?")[0]).expanduser()
-        torn = [file for file in sidecars_of_state(backend, self.stack) if not file.stat().st_size]
-        for file in torn:
-            file.unlink(missing_ok=True)
-        return bool(torn)
+        file = state_file_in(backend, project.name, self.stack)
+        if copy := restore_if_cut_short(file):
+            self.caller.note(f"The state {file} was cut short. Going on from its copy {copy}.")
+        return drop_torn_sidecars(file) or bool(copy)
 
     def _output(self, command: Sequence[str], stdin: str = "") -> str:
         done = subprocess.run(
@@ -213,6 +244,17 @@ def _fix_for(said: str, stack: str) -> str:
         )
     if "PULUMI_ACCESS_TOKEN" in said:
         return f"Choose where the state lives with `pulumi login gs://BUCKET`. {rehearse}"
+    if re.search(r"newer than what|too new", said):
+        return (
+            "A newer Pulumi wrote this state, with the hooks that guard a protected stack. Put "
+            "that Pulumi on the PATH. To go back to this one, first run `up` once with the newer "
+            "and `cluster.deletionProtection: false`, which takes the hooks out."
+        )
+    if _UNREADABLE.search(said):
+        return (
+            f"The state is damaged. In the backend, copy the newest whole file of {stack} from "
+            ".pulumi/backups over the one in .pulumi/stacks, and run this again."
+        )
     return ""
 
 

@@ -4,12 +4,14 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable, Collection
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 import tenacity
 
-from pulumi_slicefleet._sdk import Record, name_in
+from pulumi_slicefleet._sdk import Record, export_creating, name_in
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.model import UNDER_WAY, FleetReader, LiveCluster
 from pulumi_slicefleet.resources import RELEASE
@@ -17,8 +19,10 @@ from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.wording import counted, listed
 from slicefleet.caller import ignore
 from slicefleet.engine import locks
+from slicefleet.engine.collisions import collided, forgotten
 from slicefleet.engine.process import AT_ONCE, PARALLEL, Engine
 from slicefleet.engine.repair import Repair, repaired, unread
+from slicefleet.engine.run import EngineRun
 from slicefleet.engine.state import StackState
 from slicefleet.stop import StoppedError
 
@@ -52,6 +56,7 @@ class Recovery:
         self._backend, self._engine = backend, backend.engine
         self._caller = self._engine.caller
         self._added: set[str] = set()
+        self._tried: set[str] = set()
         self.taken_over = 0
 
     def past_a_dead_lock(self, work: Callable[[], T]) -> T:
@@ -91,7 +96,10 @@ class Recovery:
         if not state.resources:
             return None
         clusters = {site.cluster_id: self._backend.reader.cluster(site) for site in state.sites}
-        repair = repaired(state, clusters, self._backend.find_generated_ids)
+        is_restored = state.is_older_than(self._last_change)
+        repair = repaired(
+            state, clusters, self._backend.find_generated_ids, is_restored=is_restored
+        )
         return repair if state.pending or repair.state.resources != state.resources else None
 
     def mend(self, state: StackState) -> StackState | None:
@@ -100,6 +108,19 @@ class Recovery:
         if mended and any([self._wait_for_operations(site) for site in mended.sites]):  # noqa: C419
             mended = self._write(self._engine.read_state())
         return self._read_back(mended) if mended and unread(mended) else mended
+
+    def take_back(self, run: EngineRun, site: Site) -> bool:
+        """Record what the run collided with, if the fleet made it. True if a rerun gets further."""
+        if not (records := [each for each in collided(run) if each["urn"] not in self._tried]):
+            return False
+        self._tried.update(each["urn"] for each in records)
+        state, before = self._engine.read_state(), self.taken_over
+        if not state.pending and (ours := forgotten(records, state, site.cluster_id)):
+            repair = self.needed(StackState(export_creating(state.export, ours)))
+            assert repair
+            self._record(state, repair)
+            self._read_back(repair.state)
+        return self.taken_over > before
 
     def wait(
         self, site: Site, what: str, busy: Callable[[LiveCluster], Collection[str]], most: float
@@ -125,14 +146,22 @@ class Recovery:
         )(is_busy)
         return waited
 
+    @cached_property
+    def _last_change(self) -> datetime | None:
+        return self._engine.last_change()
+
     def _write(self, state: StackState) -> StackState | None:
         repair = self.needed(state)
         if repair is None:
             return state
         if self._engine.read_state() != state:
             return None
+        self._record(state, repair)
+        return repair.state
+
+    def _record(self, state: StackState, repair: Repair) -> None:
         self._engine.write_state(repair.state)
-        self._added |= repair.state.urns - state.urns
+        self._added |= {each["urn"] for each in repair.state.in_the_cloud} - state.urns
         if repair.gone:
             self._caller.note(
                 f"Gone from the cloud, and now from the state: {listed(repair.gone)}."
@@ -142,7 +171,6 @@ class Recovery:
                 f"A killed run was making {name_in(record['urn'])} ({record['type']}), whose ID "
                 "only Google knows. If there turn out to be two, delete the older."
             )
-        return repair.state
 
     def _wait_for_operations(self, site: Site) -> bool:
         """The provider would misread a pool that is half built, and collide with one half gone."""

@@ -16,8 +16,9 @@ from pulumi_slicefleet import _sdk
 from pulumi_slicefleet._sdk import Record, name_in
 from pulumi_slicefleet.observe.model import LiveCluster, LivePool
 from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.pools.inputs import is_recorded_as
 from pulumi_slicefleet.resources import CLUSTER, POOL, kind_of
-from pulumi_slicefleet.resources.components import SLICE_GROUP
+from pulumi_slicefleet.resources.components import DELETION_GUARD, FLEET, SLICE_GROUP
 from pulumi_slicefleet.resources.google import cluster_of
 from pulumi_slicefleet.resources.kubernetes import is_patch
 from pulumi_slicefleet.spec.names import FLEET_LABEL
@@ -25,6 +26,8 @@ from pulumi_slicefleet.spec.site import Site
 from slicefleet.engine.state import StackState, site_of
 
 MARK = "slicefleet has yet to read this back after a killed run; run `slicefleet up`"
+RESTORED = "slicefleet found this state older than the fleet; run `slicefleet up`"
+"""On the deletion guard, which the next run that succeeds writes afresh."""
 
 Clusters = Mapping[str, LiveCluster | None]
 """What is live of each fleet in a state, by the cluster's ID."""
@@ -44,10 +47,23 @@ def unread(state: StackState) -> list[Record]:
 
 
 def repaired(
-    state: StackState, clusters: Clusters, generated_ids: Callable[[Record], list[str] | None]
+    state: StackState,
+    clusters: Clusters,
+    generated_ids: Callable[[Record], list[str] | None],
+    *,
+    is_restored: bool = False,
 ) -> Repair:
-    """`generated_ids` gives the IDs that a resource which the server names may have got."""
+    """`generated_ids` gives the IDs that a resource which the server names may have got.
+
+    Any record may be wrong in a state that `is_restored` from an earlier copy.
+    """
     records = [dict(record) for record in state.resources]  # what is inside them is never edited
+    for record in state.with_resources(records).in_the_cloud:
+        if is_restored or _is_out_of_date(record, clusters):
+            _sdk.mark(record, MARK)
+    for record in records:
+        if is_restored and record["type"] == DELETION_GUARD:
+            _sdk.mark(record, RESTORED)
     untraceable = []
     for doing, record in copy.deepcopy(state.pending):
         if doing in ("updating", "deleting"):
@@ -79,6 +95,17 @@ def repaired(
         [name_in(urn) for urn in was_there if urn in gone],
         untraceable,
     )
+
+
+def _is_out_of_date(record: Record, clusters: Clusters) -> bool:
+    """The engine goes by the record: it would replace a right pool, or keep a wrong one."""
+    if record["type"] != POOL or not record.get("outputs"):
+        return False
+    live = clusters.get(cluster_of(record["id"]))
+    pool = live and live.pools.get(record["id"].rpartition("/")[2])
+    if not pool or pool.is_adopted:
+        return False
+    return not is_recorded_as(pool.settings, record.get("inputs", {}), record["outputs"])
 
 
 def _would_collide(record: Record) -> bool:
@@ -126,11 +153,10 @@ def _supposed_outputs(made: Record) -> dict[str, Any]:
 def _pool_record(
     records: list[Record], cluster: Record, site: Site, pool: LivePool
 ) -> Record | None:
-    """As the program would have registered it. None if its parent is not in the state."""
+    """As the program would have registered it. None if there is no telling its parent."""
     parent = cluster.get("parent")
     if pool.group:
-        groups = (each["urn"] for each in records if each["type"] == SLICE_GROUP)
-        parent = next((urn for urn in groups if name_in(urn) == site.child(pool.group)), None)
+        parent = _group_urn(records, cluster, site.child(pool.group))
     elif pool.name != site.system_pool_name:
         return None
     if parent is None:
@@ -151,6 +177,19 @@ def _pool_record(
         provider=cluster["provider"],
         after=[cluster["urn"]],
     )
+
+
+def _group_urn(records: list[Record], cluster: Record, name: str) -> str | None:
+    """It adds the group's record to a state that is from before the group."""
+    for each in records:
+        if each["type"] == SLICE_GROUP and name_in(each["urn"]) == name:
+            return str(each["urn"])
+    parents = {each["urn"]: each.get("parent") for each in records}
+    fleet = parents.get(cluster.get("parent"))
+    if not (fleet and _sdk.type_in(fleet) == FLEET):
+        return None
+    records.append(_sdk.component_record(fleet, SLICE_GROUP, name))
+    return str(records[-1]["urn"])
 
 
 def _is_gone(record: Record, clusters: Clusters) -> bool:

@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from pulumi_slicefleet._sdk import STACK, name_in
+from pulumi_slicefleet._sdk import STACK, Record, name_in, record_of_step
+from pulumi_slicefleet.changes.steps import Step
+from slicefleet.engine.planned import step_in
 from slicefleet.events import EngineStep
 
 _REPLACING = {"create-replacement": "replace", "delete-replaced": "replace"}
@@ -32,6 +34,14 @@ class EngineRun:
     notes: list[str] = field(default_factory=list)
     changes: dict[str, int] = field(default_factory=dict)
     """The engine's own count of each op."""
+    guarded: dict[str, list[Step]] = field(default_factory=dict)
+    """By URN, the steps that might lose something. A URN can have two records."""
+    creating: dict[str, Record] = field(default_factory=dict)
+    """By URN, what it set out to make."""
+
+    @property
+    def all_guarded(self) -> list[Step]:
+        return [step for steps in self.guarded.values() for step in steps]
 
     def read(self, lines: Iterable[str]) -> None:
         for line in lines:
@@ -64,6 +74,10 @@ class EngineRun:
         if is_custom and step["op"] not in _UNSHOWN and not step["type"].startswith("pulumi:"):
             op = _REPLACING.get(step["op"], step["op"])
             self.steps.setdefault(urn, EngineStep(op, step["type"], name_in(urn)))
+        if is_custom and step["op"] in ("create", "create-replacement"):
+            self.creating[urn] = record_of_step(step)
+        if found := step_in(step):
+            self.guarded.setdefault(urn, []).append(found)
 
     def _end(self, step: dict[str, Any], state: Literal["done", "failed"]) -> None:
         begun = self.steps.get(step["urn"])

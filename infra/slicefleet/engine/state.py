@@ -1,6 +1,7 @@
 """A stack's state, as `pulumi stack export` gives it."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from pulumi_slicefleet import _sdk
@@ -42,15 +43,37 @@ class StackState:
 
     @property
     def applied(self) -> Applied | None:
-        """The cluster's own record fills in for a run that ended before its outputs were saved."""
+        """The clusters' own records fill in for a run that ended before its outputs were saved."""
         outputs = [stack.get("outputs") for stack in self.of_type(STACK)]
-        applied = Applied.from_outputs(outputs[0] if outputs else None)
+        saved = Applied.from_outputs(outputs[0] if outputs else None)
+        said = {each.site.cluster_id: each for each in (saved.clusters if saved else ())}
+        known = dict(list(said.items())[:1])
         for cluster in self.of_type(CLUSTER):
             if site := site_of(cluster):
-                applied = applied or Applied(site, False, bool(self.of_type(NETWORK)))
+                each = said.get(site.cluster_id) or Applied(
+                    site, False, bool(self.of_type(NETWORK))
+                )
                 if cluster["inputs"].get("deletionProtection"):
-                    applied = replace(applied, deletion_protection=True)
-        return applied
+                    each = replace(each, deletion_protection=True)
+                known[site.cluster_id] = each
+        if not known:
+            return None
+        last, *others = known.values()
+        return replace(last, earlier=tuple(others))
+
+    @property
+    def in_the_cloud(self) -> list[Record]:
+        """The records of real things."""
+        return [
+            each
+            for each in self.resources
+            if _sdk.is_custom(each) and not each["type"].startswith("pulumi:")
+            if not (_sdk.is_external(each) or _sdk.awaits_replacement(each))
+        ]
+
+    def is_older_than(self, moment: datetime | None) -> bool:
+        written = _sdk.written_at(self.export)
+        return bool(moment and written and datetime.fromisoformat(written) < moment)
 
     def pool_urns(self, site: Site) -> dict[str, str]:
         """By the pool's name."""

@@ -45,7 +45,7 @@ def engine_for(file, **options):
 def test_the_copy_reads_as_the_file_does_and_needs_nothing_of_the_users(file, saved):
     file.write_bytes(saved)
 
-    copy = stack_copy(file)
+    copy = stack_copy(file.read_bytes())
 
     assert read_config(copy.encode(), "").values == read_config(saved, "").values
     assert list(yaml.safe_load(copy)) == ["encryptionsalt", "config"]

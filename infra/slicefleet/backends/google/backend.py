@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,6 @@ from pulumi_slicefleet.findings import Finding
 from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.observe.readers import reader_for
 from pulumi_slicefleet.spec.site import Site
-from pulumi_slicefleet.stackfile.project import read_limited
 from slicefleet.backends.job_services import JobServices
 from slicefleet.caller import Caller
 from slicefleet.stacks import Stack
@@ -40,6 +39,7 @@ class GoogleBackend:
 
     @cached_property
     def engine(self) -> "Engine":
+        from slicefleet.engine.kept_stack import KeptStack
         from slicefleet.engine.process import Engine
 
         stack, path = self.stack, self.stack.path.absolute()
@@ -52,9 +52,9 @@ class GoogleBackend:
         # Pulumi cannot ask for itself: it runs away from the terminal, and more than once.
         if self._caller.ask_passphrase and self._lacks_passphrase():
             env[_PASSPHRASE] = self._caller.ask_passphrase()
-        is_usual = stack.project.stack_path(stack.name).resolve() == path.resolve()
-        config_file = None if is_usual else path
-        return Engine(stack.project.folder, stack.name, env, self._caller, config_file=config_file)
+        # Making a stack writes its secrets provider into the file, which the runs must then read.
+        kept = None if self._is_new else KeptStack(stack, stack.text)
+        return Engine(stack.project.folder, stack.name, env, self._caller, kept=kept)
 
     def preflight(self) -> Sequence[Finding]:
         from slicefleet.preflight import preflight
@@ -65,6 +65,11 @@ class GoogleBackend:
         from slicefleet.backends.google.job_services import GoogleJobServices
 
         return GoogleJobServices(self.stack.spec.site, self._config)
+
+    def set_closed(self, site: Site, pools: Collection[str]) -> set[str]:
+        from slicefleet.backends.google.cordon import set_closed
+
+        return set_closed(self._config, site, pools)
 
     def find_generated_ids(self, record: Record) -> list[str] | None:
         from slicefleet.backends.google.generated_ids import find_generated_ids
@@ -78,4 +83,4 @@ class GoogleBackend:
 
     def _lacks_passphrase(self) -> bool:
         is_given = _PASSPHRASE in os.environ or f"{_PASSPHRASE}_FILE" in os.environ
-        return not is_given and (self._is_new or b"encryptionsalt" in read_limited(self.stack.path))
+        return not is_given and (self._is_new or b"encryptionsalt" in self.stack.text)

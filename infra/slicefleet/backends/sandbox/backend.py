@@ -1,6 +1,6 @@
 """The sandbox as a backend: the real engine, on a stand-in for the cloud."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from pulumi_slicefleet._sdk import Record
@@ -11,7 +11,7 @@ from pulumi_slicefleet.spec.site import Site
 from slicefleet.backends.job_services import JobServices
 from slicefleet.backends.sandbox.conditions import Conditions
 from slicefleet.backends.sandbox.reader import SandboxReader
-from slicefleet.backends.sandbox.store import Store
+from slicefleet.backends.sandbox.store import CLOSED, Resource, Store
 from slicefleet.backends.sandbox.workspace import Workspace
 from slicefleet.caller import Caller
 from slicefleet.engine.process import Engine
@@ -45,6 +45,18 @@ class SandboxBackend:
     def preflight(self) -> Sequence[Finding]:
         """The stand-in has no APIs to enable, no quota and no reservations."""
         return ()
+
+    def set_closed(self, site: Site, pools: Collection[str]) -> set[str]:
+        store, cluster = Store(self._workspace.store), site.cluster_id
+        with store.transaction():
+            reopened = [
+                each for each in store.find(type=CLOSED, cluster=cluster) if each.id not in pools
+            ]
+            for each in reopened:
+                store.remove(each)
+            for name in pools:
+                store.put(Resource({}, {}, CLOSED, name, cluster))
+        return {each.id for each in reopened}
 
     def job_services(self) -> JobServices:
         raise SlicefleetError(

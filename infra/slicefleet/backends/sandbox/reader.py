@@ -20,7 +20,7 @@ from pulumi_slicefleet.spec import names
 from pulumi_slicefleet.spec.site import Site
 from slicefleet.backends.sandbox import conditions as run
 from slicefleet.backends.sandbox.conditions import Conditions
-from slicefleet.backends.sandbox.store import JOB, Resource, Store
+from slicefleet.backends.sandbox.store import CLOSED, JOB, Resource, Store
 
 _DAEMON_SET = "kubernetes:apps/v1:DaemonSet"
 
@@ -67,7 +67,8 @@ class SandboxReader:
             for each in self._find(type=_DAEMON_SET, cluster=site.cluster_id)
             if each.id.startswith(f"{names.IMAGE_CACHE_NAMESPACE}/")
         ]
-        return Readiness(ready, images)
+        closed = frozenset(each.id for each in self._find(type=CLOSED, cluster=site.cluster_id))
+        return Readiness(ready, images, closed)
 
     def existing(self, site: Site, ids: Collection[str]) -> frozenset[str]:
         return frozenset(each for each in ids if self._find(id=each, cluster=""))

@@ -1,6 +1,5 @@
 """The sandbox's own copies of a user's Pulumi.yaml and stack file."""
 
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -36,12 +35,12 @@ def project_copy(project: PulumiProject | None) -> str:
     return yaml.safe_dump(copy, sort_keys=False)
 
 
-def stack_copy(source: Path | None) -> str:
+def stack_copy(text: bytes) -> str:
     """Only its `config`, with each value spelt as it was, and secrets masked.
 
     The file's own secrets provider may be a cloud's, and its passphrase is not ours to have.
     """
-    documents = yaml.compose_all(read_limited(source), yaml.SafeLoader) if source else ()
+    documents = yaml.compose_all(text, yaml.SafeLoader)
     top = next((each for each in documents if isinstance(each, yaml.MappingNode)), None)
     config = [(key, value) for key, value in (top.value if top else ()) if key.value == "config"]
     for _, entries in config:

@@ -15,6 +15,8 @@ from pulumi_slicefleet.errors import SlicefleetError
 FORMAT = 1
 JOB = "job"
 """The type of a pretend job, whose inputs name the pools that it holds."""
+CLOSED = "closed"
+"""The type of the mark that a drain leaves on a slice. Its ID is the pool's name."""
 
 _SCHEMA = """CREATE TABLE resources (
     inputs TEXT, outputs TEXT, type TEXT, id TEXT, cluster TEXT, created_at REAL,

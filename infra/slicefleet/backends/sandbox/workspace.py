@@ -23,6 +23,7 @@ from slicefleet.backends.sandbox.conditions import Conditions
 from slicefleet.backends.sandbox.stack_copy import PACKAGES, PASSPHRASE, project_copy, stack_copy
 from slicefleet.backends.sandbox.store import Store
 from slicefleet.caller import Caller
+from slicefleet.engine.kept_stack import KeptStack
 from slicefleet.engine.process import Engine
 from slicefleet.stacks import Stack
 
@@ -99,7 +100,8 @@ class Workspace:
         shown = stack.path.absolute() if stack and not is_edited else self._copy
         env = self._environment(conditions) | {environment.STACK_FILE: str(shown)}
         program = project.folder if project else None
-        return Engine(self._project, self.name, env, caller, program_folder=program)
+        kept = KeptStack(stack, stack_copy(stack.text).encode()) if stack else None
+        return Engine(self._project, self.name, env, caller, kept=kept, program_folder=program)
 
     def has_state(self, stack: Stack | None) -> bool:
         project = stack.project if stack else find_project(Path.cwd())
@@ -128,7 +130,7 @@ class Workspace:
         _write(
             self._source, "" if stack is None or _is_at_home(stack) else str(stack.path.absolute())
         )
-        text = stack_copy(stack.path if stack else None)
+        text = stack_copy(stack.text if stack else b"")
         digest = hashlib.sha256(text.encode()).hexdigest()
         is_current = self._digest.exists() and self._digest.read_text() == digest
         if keep_edits and is_current and self._copy.exists():

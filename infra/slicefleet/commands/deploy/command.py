@@ -33,7 +33,13 @@ def up(
         typer.Option(metavar="POOL", help="Delete this slice and build it again. Repeatable."),
     ] = None,
     batch: Annotated[
-        int | None, typer.Option(metavar="N", help="Recreate slices N at a time, not all at once.")
+        int | None, typer.Option(metavar="N", help="Take slices N at a time, not all at once.")
+    ] = None,
+    drain: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DURATION", help="Stop no job: wait this long for slices to fall idle."
+        ),
     ] = None,
     retry_for: Annotated[
         str | None,
@@ -54,6 +60,7 @@ def up(
             recreate=recreate or (),
             batch=batch,
             retry_seconds=0.0 if retry_for is None else seconds("--retry-for", retry_for),
+            drain_seconds=None if drain is None else seconds("--drain", drain),
             sandbox=_sandbox(sandbox, latency, fault),
             confirm=session.confirm,
             on_event=session.show,

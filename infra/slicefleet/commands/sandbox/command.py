@@ -14,7 +14,7 @@ from pulumi_slicefleet.stackfile.project import EXTENSIONS, find_project, stack_
 from pulumi_slicefleet.wording import counted, listed, quoted
 from slicefleet.backends.sandbox.conditions import Conditions, no_such_pool
 from slicefleet.backends.sandbox.pools import Pools
-from slicefleet.backends.sandbox.store import JOB, Resource, Store
+from slicefleet.backends.sandbox.store import CLOSED, JOB, Resource, Store
 from slicefleet.backends.sandbox.workspace import Workspace
 from slicefleet.caller import Caller
 from slicefleet.commands.notices import show_notice
@@ -66,7 +66,13 @@ def occupy(
     if not slices:
         raise SlicefleetError("The sandbox has no slices.", "Raise a `count`, and run `up`.")
     names = [pool.inputs["name"] for pool in slices]
-    store.put(Resource({"pools": names}, {}, JOB, job, slices[0].cluster))
+    with store.transaction():
+        closed = {each.id for each in store.find(type=CLOSED, cluster=slices[0].cluster)}
+        if barred := [name for name in names if name in closed]:
+            raise SlicefleetError(
+                f"A drain has closed {listed(barred)} to new jobs.", "Name other slices."
+            )
+        store.put(Resource({"pools": names}, {}, JOB, job, slices[0].cluster))
     say(f"The pretend job {job} is on {listed(names)}.")
 
 

@@ -1,0 +1,64 @@
+"""The command's side of the last line of defence: no run starts unless its steps will be judged."""
+
+from collections.abc import Sequence
+
+from pulumi_slicefleet._sdk import BUILT_IN_PROVIDER, name_in
+from pulumi_slicefleet.armed import armed
+from pulumi_slicefleet.changes.permit import Permit
+from pulumi_slicefleet.changes.relay import refusal_in
+from pulumi_slicefleet.changes.steps import HOOK, is_watched
+from pulumi_slicefleet.observe.caching import CachingReader
+from pulumi_slicefleet.observe.model import FleetReader
+from pulumi_slicefleet.resources.components import FIRST_RUN
+from slicefleet.engine.process import PARALLEL, Engine
+from slicefleet.engine.run import EngineRun
+from slicefleet.engine.state import StackState
+
+
+class LastLine:
+    """Hooks judge each step as it comes. Where there can be none, a preview is judged first."""
+
+    def __init__(self, engine: Engine, reader: FleetReader) -> None:
+        self._engine, self._reader = engine, reader
+
+    def before(self, flags: Sequence[str], state: StackState, permit: Permit) -> EngineRun | None:
+        """Raises if the run may not start. Returns a preview that failed, and so proves nothing."""
+        if not any(is_watched(record["type"]) for record in state.in_the_cloud):
+            return None
+        if self._has_hooks(state, permit) and self._arm(state):
+            return None
+        preview = self._engine.operate(
+            ["preview", *PARALLEL, *flags], env=permit.orders.as_variables()
+        )
+        if preview.ok:
+            permit.require(preview.all_guarded, CachingReader(self._reader))
+            return None
+        preview.changes, preview.steps = {}, {}
+        return preview
+
+    def raise_if_refused(self, run: EngineRun, permit: Permit) -> None:
+        """One error for all that the hooks or the program's own guards stopped."""
+        vetoed = [urn for urn, reason in run.errors.items() if HOOK in reason]
+        steps = [step for urn in vetoed for step in run.guarded.get(urn, ())]
+        permit.require(steps, CachingReader(self._reader))
+        for text in (*run.problems, *run.errors.values()):
+            if refusal := refusal_in(text):
+                raise refusal
+
+    def _has_hooks(self, state: StackState, permit: Permit) -> bool:
+        """The run that turns protection on, or off, is previewed."""
+        was_protected = permit.applied and permit.applied.deletion_protection
+        is_guarded = FIRST_RUN in (
+            name_in(each["urn"]) for each in state.of_type(BUILT_IN_PROVIDER)
+        )
+        is_protected = was_protected and permit.spec.cluster.deletion_protection
+        return bool(is_protected and is_guarded and self._engine.has_hooks)
+
+    def _arm(self, state: StackState) -> bool:
+        """False if another run is changing the state."""
+        if (records := armed(state.resources)) == state.resources:
+            return True
+        if state.pending or self._engine.read_state() != state:
+            return False
+        self._engine.write_state(state.with_resources(records))
+        return True

@@ -9,6 +9,9 @@ config:
       count: 64
       diskSizeGb: 50
       maintenanceInterval: PERIODIC
+  slicefleet:cluster:
+    # So that a slip from 64 to 6 needs --allow-loss.
+    maxRemovedSlices: 8
   slicefleet:imageCache:
     maxtext:
       image: us-central2-docker.pkg.dev/my-project/prod-images/maxtext:v1

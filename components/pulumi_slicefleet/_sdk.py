@@ -6,13 +6,14 @@ function imports what it uses.
 """
 
 import contextlib
+import os
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar
 
 from pulumi_slicefleet.plain_data import Json, merge, value_at
 
@@ -68,6 +69,11 @@ def result_of(work: Awaitable[T]) -> T:
 
     result: T = _sync_await(work)
     return result
+
+
+def abandon_program() -> NoReturn:
+    """End with a failure that has been reported. An exception would wait for every registration."""
+    os._exit(32)
 
 
 async def hook_value(value: Any) -> Any:

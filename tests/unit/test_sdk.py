@@ -93,7 +93,11 @@ def test_a_short_call_stack_still_reaches_the_line_that_declares_the_resource(mo
 
 def test_changes_are_ignored_on_the_named_descendants_alone():
     def program():
-        top = component("top", opts=_sdk.ignoring_changes(THING, {"held"}, lambda: ["size"]))
+        def more(_resource, token, name, _opts):
+            is_held = (token, name) == (THING, "held")
+            return pulumi.ResourceOptions(ignore_changes=["size"]) if is_held else None
+
+        top = component("top", opts=_sdk.editing_options(more))
         inner = component("inner", parent=top)
         thing("held", parent=inner, ignore_changes=["colour"])
         thing("free", parent=inner)

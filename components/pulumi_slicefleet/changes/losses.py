@@ -69,6 +69,20 @@ def harmful_differences(
     return [each for each in found if each.effect.loses_nodes and str(each) not in overridden]
 
 
+def why_all_at_once(spec: FleetSpec, lost: Sequence[Loss]) -> str | None:
+    """Some edits would take something from under the slices that have yet to go."""
+    if any(loss.pool is None for loss in lost):
+        return "This edit replaces the cluster, and every slice goes with it at once."
+    made = spec.site.node_account_email
+    in_use = {loss.pool.settings.service_account for loss in lost if loss.pool}
+    if spec.cluster.node_service_account and made in in_use:
+        return (
+            f"cluster.nodeServiceAccount: the first batch would delete {made}, "
+            "as which the other slices still run."
+        )
+    return None
+
+
 def _losses(spec: FleetSpec, applied: Applied | None, live: LiveCluster) -> Iterator[Loss]:
     slices = [pool for pool in live.pools.values() if pool.fleet and pool.group]
     wanted = {pool.name: pool for pool in spec.pools()}

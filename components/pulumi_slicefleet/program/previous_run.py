@@ -7,7 +7,7 @@ from typing import Any
 
 import pulumi
 
-from pulumi_slicefleet._sdk import BUILT_IN_PROVIDER
+from pulumi_slicefleet._sdk import BUILT_IN_PROVIDER, children_of
 from pulumi_slicefleet.changes.applied import OUTPUT, Applied
 from pulumi_slicefleet.changes.guards import guard_ownership
 from pulumi_slicefleet.observe.model import FleetReader
@@ -46,6 +46,11 @@ class FirstRun(pulumi.ProviderResource):
     """A note in the state that is written at once and never changed."""
 
     record: pulumi.Output[str]
+
+    @classmethod
+    def is_declared(cls) -> bool:
+        root = pulumi.runtime.get_root_resource()
+        return root is not None and any(isinstance(each, cls) for each in children_of(root))
 
     def __init__(self, applied: Applied, *, finds_a_cluster: bool) -> None:
         note = applied.as_output() | ({_WAS_THERE: True} if finds_a_cluster else {})

@@ -61,6 +61,10 @@ def guarded_fleet(
     declaring anything else. It exports what `main` does; the next run reads the output `fleet`.
     """
     with without_traceback():
+        if FirstRun.is_declared():
+            raise SlicefleetError(
+                "A stack can have only one guarded fleet.", "Give each fleet a stack of its own."
+            )
         config = current_config()
         report = check_spec(spec) if spec else check_config(config)
         reader = EmptyReader() if _sdk.is_offline() else reader_for(config.values or {})
@@ -92,14 +96,15 @@ async def _declare(
 ) -> tuple[Fleet, Awaitable[None]]:
     """The fleet, and the rest of the run. The guards refuse before anything real is declared."""
     spec, orders = report.valid_spec(), Orders.read(os.environ)
+    reader = claiming(reader, spec.adopted)
     for finding in report.findings:
         if finding.level == "warning":
             pulumi.log.warn(str(finding))
 
-    reader = claiming(reader, spec.adopted)
     before, previous = CachingReader(reader), await previous_outputs()
     live = before.cluster(spec.site)
-    first_run = FirstRun(Applied.of(spec), finds_a_cluster=bool(live and not orders.is_supervised))
+    may_be_new = not (previous or orders.is_supervised or _sdk.is_offline())
+    first_run = FirstRun(Applied.of(spec), finds_a_cluster=bool(live and may_be_new))
     last = orders.applied or await last_applied(spec, previous, first_run, before)
     going = orders.stage.going if orders.is_gradual else None
     lost = await asyncio.to_thread(guard, spec, before, last, orders.consent, going)

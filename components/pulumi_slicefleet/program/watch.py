@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Literal
 
 import pulumi
@@ -17,6 +18,7 @@ from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.program.refusing import without_traceback
 from pulumi_slicefleet.resources import CLUSTER, POOL
 
+_QUIET_SECONDS = 3.0
 _NO_HOOKS = (
     "This Pulumi has no resource hooks, so nothing checks what the engine really does to a slice: "
     "only the stack file was checked. Use `slicefleet up`, or a current Pulumi."
@@ -31,11 +33,12 @@ class Watch:
 
     def __init__(self, permit: Permit, reader: FleetReader, going: Sequence[Loss]) -> None:
         self._permit, self._reader = permit, reader
-        at_risk = () if pulumi.runtime.is_dry_run() else permit.only_if_idle(going)
-        self._at_risk = {loss.pool.name: loss for loss in at_risk if loss.pool}
+        self._going = {loss.pool.name for loss in going if loss.pool}
+        self._at_risk = [] if pulumi.runtime.is_dry_run() else permit.only_if_idle(going)
         self._turn, self._snapshot, self._taken_at = asyncio.Lock(), reader, 0.0
-        self._watched: set[tuple[str, str]] = set()
-        self._cluster: pulumi.Resource | None = None
+        self._declared: dict[tuple[str, str], pulumi.Resource] = {}
+        self._deleted: list[pulumi.Resource] = []
+        self._giving_up: asyncio.Future[None] | None = None
 
         is_protected, orders = permit.spec.cluster.deletion_protection, permit.orders
         self._hook = None
@@ -59,33 +62,38 @@ class Watch:
 
     async def before_deletions(self) -> None:
         """The engine deletes what the program no longer declares once the program has ended."""
-        await self._require_idle(list(self._at_risk.values()))
+        await self._require_idle(are_declared=False)
 
     def _options_for(
         self, resource: pulumi.Resource, token: str, name: str, opts: pulumi.ResourceOptions
     ) -> pulumi.ResourceOptions | None:
         if not is_watched(token):
             return None
-        self._watched.add((token, name))
-        self._cluster = resource if token == CLUSTER else self._cluster
-        loss = self._at_risk.pop(name, None) if token == POOL else None
+        self._declared[token, name] = resource
+        waits = self._at_risk and token == POOL and name in self._going
         return pulumi.ResourceOptions(
-            hooks=self._missing_hooks(token, opts),
-            depends_on=pulumi.Output.from_input(self._once_idle(loss)) if loss else None,
+            hooks=self._missing_hooks(token, opts), depends_on=self._once_idle if waits else None
         )
 
-    async def _once_idle(self, loss: Loss) -> list[pulumi.Resource]:
-        """A pool's step follows its cluster's, which may take half an hour."""
-        if self._cluster:
-            await self._cluster.urn.future()
-        await self._require_idle([loss])
-        return []
+    @cached_property
+    def _once_idle(self) -> pulumi.Output[list[pulumi.Resource]]:
+        """One question for all: a refusal ends the run, and must find no slice half replaced."""
+
+        async def ask() -> list[pulumi.Resource]:
+            # A pool's step follows its cluster's, which may take half an hour.
+            for (token, _), resource in list(self._declared.items()):
+                if token == CLUSTER:
+                    await resource.urn.future()
+            await self._require_idle(are_declared=True)
+            return []
+
+        return pulumi.Output.from_input(ask())
 
     def _bind_again(
         self, args: pulumi.ResourceTransformArgs
     ) -> pulumi.ResourceTransformResult | None:
         """This comes after the program's own transforms, which may have made new options."""
-        is_ours = (args.type_, args.name) in self._watched
+        is_ours = (args.type_, args.name) in self._declared
         if not (is_ours and (hooks := self._missing_hooks(args.type_, args.opts))):
             return None
         options = args.opts.merge(pulumi.ResourceOptions(hooks=hooks))
@@ -115,9 +123,30 @@ class Watch:
             for each in (args.old_inputs, args.new_inputs, args.old_outputs)
         ]
         step = Step(op, args.type, args.name, args.id, old, new, outputs)
-        await self._ask(lambda reader: self._permit.require([step], reader))
+        replaced = self._declared.get((step.type, step.name)) if op == "delete" else None
+        try:
+            await self._ask(lambda reader: self._permit.require([step], reader))
+        except Exception:
+            if replaced and not self._permit.orders.is_supervised:
+                self._giving_up = self._giving_up or asyncio.ensure_future(self._give_up())
+            raise
+        self._deleted += filter(None, [replaced])
 
-    async def _require_idle(self, lost: Sequence[Loss]) -> None:
+    async def _give_up(self) -> None:
+        """Under `--continue-on-error` the engine never answers for a replacement that we stop."""
+        while True:
+            await asyncio.sleep(_QUIET_SECONDS)
+            if not (self._deleted or self._turn.locked()):
+                _sdk.abandon_program()
+            while self._deleted:
+                await self._deleted.pop().urn.future()
+
+    async def _require_idle(self, *, are_declared: bool) -> None:
+        lost = [
+            loss
+            for loss in self._at_risk
+            if loss.pool and ((POOL, loss.pool.name) in self._declared) == are_declared
+        ]
         if lost:
             await self._ask(lambda reader: self._permit.require_idle(lost, reader))
 

@@ -2,3 +2,6 @@
 
 OPERATIONS_AT_ONCE = 100
 """On one cluster."""
+
+MANY_SLICES = 8
+"""Removing more than this at once is a caution in `plan`, and needs consent in a new stack."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard, guard_ownership, guard_recreate
+from pulumi_slicefleet.changes.losses import why_all_at_once
 from pulumi_slicefleet.changes.orders import Orders, Stage
 from pulumi_slicefleet.changes.refusals import in_index_order, pool_names
 from pulumi_slicefleet.changes.vetoes import OutOfTurnError
@@ -25,7 +26,7 @@ from slicefleet.deploy.adopted import stale_record
 from slicefleet.deploy.convergence import Convergence
 from slicefleet.deploy.drain import Drain, Occupancy
 from slicefleet.deploy.outcome import Outcome, RefusedPartWayError, ResourceFailure
-from slicefleet.deploy.rolling import Roll, require_rollable, why_all_at_once
+from slicefleet.deploy.rolling import Roll, require_rollable
 from slicefleet.stop import StoppedError
 
 

@@ -3,27 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from pulumi_slicefleet.changes.losses import Loss
+from pulumi_slicefleet.changes.losses import Loss, why_all_at_once
 from pulumi_slicefleet.changes.orders import Stage
 from pulumi_slicefleet.errors import UsageError
 from pulumi_slicefleet.observe.model import LivePool
 from pulumi_slicefleet.resources import WORKLOAD_POLICY
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from slicefleet.engine.run import EngineRun
-
-
-def why_all_at_once(spec: FleetSpec, lost: Sequence[Loss]) -> str | None:
-    """Some edits would take something from under the slices that have yet to go."""
-    if any(loss.pool is None for loss in lost):
-        return "This edit replaces the cluster, and every slice goes with it at once."
-    made = spec.site.node_account_email
-    in_use = {loss.pool.settings.service_account for loss in lost if loss.pool}
-    if spec.cluster.node_service_account and made in in_use:
-        return (
-            f"cluster.nodeServiceAccount: the first batch would delete {made}, "
-            "as which the other slices still run."
-        )
-    return None
 
 
 def require_rollable(spec: FleetSpec, lost: Sequence[Loss]) -> None:

@@ -214,11 +214,15 @@ def _read_to_the_end(
     process: "subprocess.Popen[str]", run: EngineRun, follow: Callable[[EngineRun], None]
 ) -> None:
     assert process.stdout
+    was_stuck = False
     for lines in _in_bunches(process.stdout):
         run.read(lines)
         follow(run)
+        if run.is_stuck and not (was_stuck or run.is_interrupted):
+            was_stuck = True
+            process.send_signal(signal.SIGINT)
     # An interrupted destroy exits 0, with the rest still standing.
-    run.ok = process.wait() == 0 and not run.is_interrupted
+    run.ok = process.wait() == 0 and not (run.is_interrupted or was_stuck)
 
 
 def _wind_down(process: "subprocess.Popen[str]", stop: Stop) -> None:

@@ -15,6 +15,7 @@ from slicefleet.events import EngineStep
 _REPLACING = {"create-replacement": "replace", "delete-replaced": "replace"}
 _READING = ("read", "discard")
 _UNSHOWN = (*_READING, "same", "replace", "remove-pending-replace")
+_QUIET_SECONDS = 3.0
 _NOISE = re.compile(
     r"using pulumi-\S+ from \$PATH|(update|preview|refresh|destroy) (failed|cancel+ed)$"
     r"|an unhandled error occurred: Program exited|Attempting to deploy or update resources with"
@@ -38,6 +39,16 @@ class EngineRun:
     """By URN, the steps that might lose something. A URN can have two records."""
     creating: dict[str, Record] = field(default_factory=dict)
     """By URN, what it set out to make."""
+
+    _under_way: set[tuple[str, str]] = field(default_factory=set)
+    _quiet_since: float = 0.0
+    _has_failed_to_replace: bool = False
+
+    @property
+    def is_stuck(self) -> bool:
+        """When the deletion that begins a replacement fails, `--continue-on-error` never ends."""
+        is_quiet = not self._under_way and time.monotonic() - self._quiet_since > _QUIET_SECONDS
+        return self._has_failed_to_replace and is_quiet
 
     @property
     def all_guarded(self) -> list[Step]:
@@ -71,6 +82,8 @@ class EngineRun:
 
     def _begin(self, step: dict[str, Any]) -> None:
         urn, is_custom = step["urn"], (step.get("new") or step.get("old") or {}).get("custom")
+        if is_custom and step["op"] not in _UNSHOWN:
+            self._under_way.add((urn, step["op"]))
         if is_custom and step["op"] not in _UNSHOWN and not step["type"].startswith("pulumi:"):
             op = _REPLACING.get(step["op"], step["op"])
             self.steps.setdefault(urn, EngineStep(op, step["type"], name_in(urn)))
@@ -80,6 +93,9 @@ class EngineRun:
             self.guarded.setdefault(urn, []).append(found)
 
     def _end(self, step: dict[str, Any], state: Literal["done", "failed"]) -> None:
+        self._under_way.discard((step["urn"], step["op"]))
+        self._quiet_since = time.monotonic()
+        self._has_failed_to_replace |= (step["op"], state) == ("delete-replaced", "failed")
         begun = self.steps.get(step["urn"])
         is_halfway = state == "done" and step["op"] in ("delete-replaced", "replace")
         if begun and begun.state != "failed" and not is_halfway:

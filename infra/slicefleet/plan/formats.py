@@ -34,6 +34,7 @@ def as_json(plan: Plan) -> dict[str, object]:
             {"name": name, "before": before, "after": after}
             for name, (before, after) in plan.quota.items()
         ],
+        "caution": plan.caution,
         "notes": list(plan.notes),
     }
 
@@ -54,6 +55,8 @@ def text(plan: Plan, source: str) -> Iterator[tuple[str, str | None]]:
             yield f"  {name:<{width}}  {before} -> {after} ({change})", None
     for note in plan.notes:
         yield f"\nnote: {note}", None
+    if plan.caution:
+        yield f"\ncaution: {plan.caution}", "red"
     if plan.refusal:
         yield f"\n{_verdict(plan)} {plan.refusal.fix}", "red"
 
@@ -61,6 +64,8 @@ def text(plan: Plan, source: str) -> Iterator[tuple[str, str | None]]:
 def markdown(plan: Plan, source: str) -> str:
     """Whatever comes from a stack file is inside code, where it is not markup or a mention."""
     parts = [f"### {_span(plan.stack)}: {_headline(plan)}", f"Compared with {_span(source)}."]
+    if plan.caution:
+        parts.append(f"> [!CAUTION]\n> {plan.caution}")
     if plan.refusal:
         parts += [f"> [!CAUTION]\n> {_verdict(plan)}", _block(plan.refusal.fix)]
     lines = [

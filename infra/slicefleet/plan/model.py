@@ -17,6 +17,7 @@ from pulumi_slicefleet.sizing.quota import fleet_quota
 from pulumi_slicefleet.sizing.totals import Totals, totals_of
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from slicefleet.plan import adopted
+from slicefleet.plan.advice import gentler_ways, large_removal
 from slicefleet.plan.simulated_fleet import SimulatedFleetReader
 from slicefleet.plan.steps import OPS, PlannedStep, steps_between
 from slicefleet.stacks import Stack
@@ -39,6 +40,8 @@ class Plan:
     refusal: SlicefleetError | None
     """What `up` will say, unless it is given `allow_loss`."""
     allow_loss: str | None
+    caution: str | None = None
+    """A removal so large that a reviewer should look twice, though it may need no consent."""
 
     def slice_of(self, step: PlannedStep) -> Pool | None:
         """As it is before the step, if it exists then."""
@@ -88,9 +91,14 @@ def make_plan(base: Stack | None, stack: Stack) -> Plan:
             for name in old_quota | new_quota
             if old_quota[name] != new_quota[name]
         },
-        notes=[*_notes(old, new, lost), *_new_warnings(base, stack)],
+        notes=[
+            *_notes(old, new, lost),
+            *gentler_ways(new, lost, refusal),
+            *_new_warnings(base, stack),
+        ],
         refusal=refusal,
         allow_loss=allow_loss,
+        caution=large_removal(lost, len(old_slices)),
     )
 
 

@@ -13,6 +13,7 @@ from pulumi_slicefleet.checks.report import check_config
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.findings import errors_in, spell_key
 from pulumi_slicefleet.spec.base import InvalidValueError
+from pulumi_slicefleet.spec.limits import MANY_SLICES
 from pulumi_slicefleet.spec.shapes import parse_shape
 from pulumi_slicefleet.stackfile.config import read_config
 from pulumi_slicefleet.stackfile.project import find_project
@@ -106,7 +107,10 @@ def _stack_text(new: NewStack) -> str:
         "slicefleet:name": new.name,
         "slicefleet:slices": {"np": {"type": new.tpu_type, "count": new.count}},
         # Written out, since it is the first thing that a `down` will ask about.
-        "slicefleet:cluster": {"deletionProtection": new.stack != "dev"},
+        "slicefleet:cluster": {
+            "deletionProtection": new.stack != "dev",
+            "maxRemovedSlices": MANY_SLICES,
+        },
     }
     text = yaml.safe_dump({"config": config}, sort_keys=False)
     if errors := errors_in(check_config(read_config(text.encode(), "")).findings):

@@ -65,6 +65,11 @@ class FleetStatus:
     def idle_usd_per_hour(self) -> float | None:
         return None if self.jobs is None else _cost(each for each in self.slices if not each.jobs)
 
+    @property
+    def closed(self) -> list[str] | None:
+        """The slices that a drain keeps new jobs off."""
+        return sorted(self.readiness.closed) if self.readiness else None
+
     def ready_vms(self, pool: LivePool) -> int | None:
         return _ready_vms(self.readiness, pool)
 
@@ -78,6 +83,7 @@ class FleetStatus:
             "otherPools": [pool_json(pool, self.ready_vms(pool)) for pool in self.other_pools],
             "jobs": None if jobs is None else [self._job_json(job) for job in jobs],
             "images": None if images is None else [_image_json(image) for image in images],
+            "closed": self.closed,
             "drift": [each.as_json() for each in self.drift],
             "usdPerHour": self.usd_per_hour,
             "idleUsdPerHour": self.idle_usd_per_hour,

@@ -15,7 +15,8 @@ from pulumi_slicefleet.spec.adopted import AdoptedSpec
 from slicefleet.caller import Caller
 from slicefleet.commands.deploy.display import Display
 from slicefleet.deploy.adopted import stale_record
-from slicefleet.deploy.bring_up import LONGEST_REPAIR, BringUp, UpRequest
+from slicefleet.deploy.bring_up import BringUp, UpRequest
+from slicefleet.deploy.convergence import LONGEST_REPAIR
 from slicefleet.deploy.rolling import require_rollable
 from slicefleet.deploy.take_down import TakeDown
 from slicefleet.engine.run import EngineRun

@@ -41,6 +41,12 @@ def _paragraphs(status: FleetStatus, up: str) -> Iterator[Iterable[Text]]:
     yield _grids(status, letters)
     yield _section("Jobs", [_job(job, letter) for job, letter in letters.items()])
     yield _section("Not healthy", _troubles(status.slices), "bold red")
+    closed = (
+        [f"{_pools(status.closed)}; if none is running, `{up}` reopens them"]
+        if status.closed
+        else []
+    )
+    yield _section("Closed to new jobs by a drain", closed, "yellow")
     yield _section("Cached images", _images(status))
     yield _section(f"Drift from the stack file (see `{up} --preview`)", _drift(status), "yellow")
     yield _section("Unknown", _unknown(status), "yellow")

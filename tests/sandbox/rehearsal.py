@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from pathlib import Path
 from kubernetes.utils import parse_quantity
 
 from pulumi_slicefleet.resources import POOL
-from slicefleet.backends.sandbox.store import JOB, Store
+from slicefleet.backends.sandbox.store import CLOSED, JOB, Resource, Store
 from tests.conftest import ROOT, Outcome
 from tests.edits import edited
 
@@ -103,6 +104,40 @@ class Rehearsal:
         """Set keys such as "slices.np.count" or "gcp:zone"."""
         self.stack_file.write_text(edited(self.stack_file.read_text(), edits))
 
+    def write_program(self, text):
+        (self.folder / "infra/__main__.py").write_text(textwrap.dedent(text))
+
+    def transform(self, path, value, of="-np-"):
+        """Have the program set an input, behind the stack file's back, on pools with such names."""
+        self.write_program(f"""
+            import pulumi
+            from pulumi_slicefleet.plain_data import put_at
+            from pulumi_slicefleet.program import main
+
+            def change(args):
+                if args.type_.endswith(":NodePool") and {of!r} in args.name:
+                    put_at(args.props, {path!r}, {value!r})
+                    return pulumi.ResourceTransformResult(args.props, args.opts)
+
+            pulumi.runtime.register_resource_transform(change)
+            main()
+        """)
+
+    def occupy(self, *names, job="llama"):
+        """Straight in the store, which is quick enough to do while a run is under way."""
+        found = [self.slices()[name] for name in names] or list(self.slices().values())
+        held = {"pools": [pool.inputs["name"] for pool in found]}
+        self.store.put(Resource(held, {}, JOB, job, found[0].cluster))
+
+    def release(self, job="llama"):
+        self.store.remove(self.store.get(type=JOB, id=job))
+
+    def jobs(self):
+        return {job.id for job in self.store.find(type=JOB)}
+
+    def closed(self):
+        return {each.id for each in self.store.find(type=CLOSED)}
+
     def start(self, *args, env=None, **options):
         self._started.append(Running(args, self.folder, self.env | (env or {}), **options))
         return self._started[-1]
@@ -136,11 +171,11 @@ class Rehearsal:
         return Store(self.sandbox / "cloud.db")
 
     def cloud(self):
-        return [each for each in self.store.find() if each.type != JOB]
+        return [each for each in self.store.find() if each.type not in (JOB, CLOSED)]
 
     def slices(self):
         pools = {pool.inputs["name"]: pool for pool in self.store.find(type=POOL)}
-        return {name: pool for name, pool in pools.items() if "-np-" in name}
+        return {name: pool for name, pool in pools.items() if not name.endswith("-system")}
 
     def births(self):
         """When each slice was made. One that is recreated has another."""

@@ -48,7 +48,8 @@ def test_a_new_name_is_refused_until_the_cluster_is_given_up(fleet):
 
 def test_a_protected_destroy_is_refused_before_anything_is_deleted(fleet):
     fleet.edit({"cluster.deletionProtection": True})
-    fleet.plain_up()
+    warned = "has no resource hooks" in fleet.plain_up().out
+    assert warned != any("resourceHooks" in each for each in fleet.state()["resources"])
     fleet.edit({"cluster.deletionProtection": False})
 
     assert "protect" in refusal(fleet, "destroy")

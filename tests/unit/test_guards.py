@@ -70,6 +70,22 @@ def test_taking_an_index_out_of_without_is_no_consent_to_lose_another(without, c
     assert "slices.np.without" in refusal(lambda: live.edit(np={"count": count}))
 
 
+def test_a_count_that_is_lower_by_one_is_consent_for_one_slice():
+    live = Live(np={"count": 5, "without": [0, 1, 2, 3]})
+    said = refusal(lambda: live.edit(np={"count": 4}))
+    assert "delete 4 slices" in said
+    assert "train-np-8" not in said
+
+
+def test_removing_more_than_the_limit_needs_consent():
+    live, limited = Live(np={"count": 64}), OPEN | {"maxRemovedSlices": 8}
+    assert len(live.edit(np={"count": 56}, cluster=limited)) == 8
+    said = refusal(lambda: live.edit(np={"count": 6}, cluster=limited))
+    assert "cluster.maxRemovedSlices is 8" in said
+    assert "--allow-loss np" in said
+    assert len(live.edit("np", np={"count": 6}, cluster=limited)) == 58
+
+
 def test_a_fleet_whose_move_failed_half_way_is_guarded_in_its_new_place():
     live = Live()
     live.applied = Applied.of(spec_of(name="earlier"))

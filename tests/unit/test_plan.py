@@ -186,3 +186,35 @@ def test_a_wrong_revision_is_not_taken_for_a_new_stack(slicefleet, repository, s
     result = slicefleet("plan", "a", f"--from={source}", "--json")
     assert result.code == 1
     assert "neither a file nor a git revision" in result.json["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_large"),
+    [(64, 6, True), (64, 56, False), (4, 2, True), (4, 3, False), (1, 0, False)],
+)
+def test_a_large_removal_is_a_caution_in_every_format(plan, old, new, is_large):
+    edit = {"np": {"count": old}}, {"np": {"count": new}}
+    report = plan(*edit, "--json")
+    assert (report.code, bool(report.json["caution"])) == (0, is_large)
+    assert (f"caution: This removes {old - new} of {old}" in plan(*edit).out) == is_large
+    assert ("[!CAUTION]" in plan(*edit, "--markdown").out) == is_large
+
+
+def test_a_removal_past_the_limit_needs_consent(plan):
+    new = {"np": {"count": 6}, "cluster": {"maxRemovedSlices": 8}}
+    report = plan({"np": {"count": 64}}, new, "--json")
+    assert (report.code, report.json["allowLoss"]) == (3, "np")
+
+
+@pytest.mark.parametrize(
+    ("edit", "flags"),
+    [
+        ({"np": {"count": 8}}, []),
+        ({"np": {"count": 1}}, ["--drain"]),
+        ({"np": {"capacity": "spot"}}, ["--drain", "--batch"]),
+        ({"name": "other"}, ["--drain"]),
+    ],
+)
+def test_gentler_ways_are_suggested_where_they_apply(plan, edit, flags):
+    notes = " ".join(plan({"cluster": OPEN}, {"cluster": OPEN, **edit}, "--json").json["notes"])
+    assert [flag for flag in ("--drain", "--batch") if flag in notes] == flags

@@ -150,6 +150,7 @@ def test_few_files_read_the_record_of_an_adoption():
         "changes/applied.py",  # stores it in the outputs
         # These hand it on whole.
         "changes/guards.py",
+        "program/run.py",
         "plan/simulated_fleet.py",
         "pulumi_slicefleet/fleet.py",
     }

@@ -7,3 +7,7 @@ FLEET = "slicefleet:index:Fleet"
 
 FIRST_RUN = "first-run"
 """The name of a note that only a guarded program leaves."""
+
+
+def is_ours(token: str) -> bool:
+    return token.startswith("slicefleet:")

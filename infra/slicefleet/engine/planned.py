@@ -5,6 +5,7 @@ from typing import Any
 from pulumi_slicefleet import _sdk
 from pulumi_slicefleet.changes.steps import Step, is_watched
 from pulumi_slicefleet.plain_data import Json
+from pulumi_slicefleet.resources.components import is_ours
 
 _OPS: dict[str, Any] = {
     "delete": "delete",
@@ -16,9 +17,11 @@ _OPS: dict[str, Any] = {
 
 
 def step_in(event: Json) -> Step | None:
-    """None unless it changes something that exists and is guarded."""
+    """None unless it changes something that exists, is guarded, and is a part of our components."""
     old, new = event.get("old") or {}, event.get("new") or {}
     if not (event["op"] in _OPS and old.get("id") and is_watched(event["type"])):
+        return None
+    if not any(is_ours(each) for each in _sdk.ancestor_types_in(event["urn"])):
         return None
     differing = list(event.get("detailedDiff") or event.get("diffs") or event.get("keys") or ())
     old_inputs, new_inputs, old_outputs = (

@@ -23,14 +23,15 @@ def find_pulumi(tell: OnEvent = ignore) -> tuple[Path, str]:
     path = os.environ.get("PATH", os.defpath)
     found = shutil.which("pulumi")
     if found is None:
-        return _fetched(tell) / "pulumi", path
+        return fetched_pulumi(tell) / "pulumi", path
     program = Path(found).absolute()
     if shutil.which(_PYTHON_HOST) or (program.resolve().parent / _PYTHON_HOST).exists():
         return program, path
-    return program, f"{path}{os.pathsep}{_fetched(tell)}"
+    return program, f"{path}{os.pathsep}{fetched_pulumi(tell)}"
 
 
-def _fetched(tell: OnEvent) -> Path:
+def fetched_pulumi(tell: OnEvent = ignore) -> Path:
+    """The folder of its programs."""
     home = platformdirs.user_cache_path("slicefleet") / f"pulumi-{_VERSION}"
     if not home.is_dir():
         try:

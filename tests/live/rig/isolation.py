@@ -11,10 +11,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from slicefleet.engine.pulumi_cli import fetched_pulumi
 from tests.live.rig import parts
 
 ROOT = Path(__file__).parents[3]
 MARK = "SLICEFLEET_RIG_INSIDE"
+OLD_PULUMI = "SLICEFLEET_RIG_OLD_PULUMI"
+"""The folder of the Pulumi that slicefleet fetches, which has no hooks."""
 
 _GET_FLAGS, _SET_FLAGS, _UP = 0x8913, 0x8914, 1  # SIOCGIFFLAGS, SIOCSIFFLAGS, IFF_UP
 _PASSED_ON = ("TERM", "LANG", "COLUMNS", "CI", "PYTHONPYCACHEPREFIX")
@@ -43,6 +46,7 @@ def run(command: Sequence[str], scratch: Path) -> int:
     (scratch / "home").mkdir()
     env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | {
         MARK: "1",
+        OLD_PULUMI: str(fetched_pulumi()),
         parts.CACHE_VARIABLE: str(parts.CACHE),
         "HOME": str(scratch / "home"),
         "TMPDIR": str(scratch),

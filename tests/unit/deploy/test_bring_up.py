@@ -8,7 +8,13 @@ import pytest
 from pulumi_slicefleet._sdk import name_in
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.losses import Loss
-from pulumi_slicefleet.errors import SlicefleetError, UnreachableError, UsageError
+from pulumi_slicefleet.changes.steps import Step
+from pulumi_slicefleet.errors import (
+    ConsentNeededError,
+    SlicefleetError,
+    UnreachableError,
+    UsageError,
+)
 from pulumi_slicefleet.observe.model import EmptyReader, LiveJob
 from pulumi_slicefleet.resources import POOL
 from pulumi_slicefleet.spec.adopted import AdoptedSpec
@@ -22,7 +28,7 @@ from slicefleet.deploy.take_down import TakeDown
 from slicefleet.engine.run import EngineRun
 from slicefleet.events import EngineStep
 from slicefleet.stop import StoppedError
-from tests.unit.deploy.fakes import STACK, live, live_pool, pool_record, state
+from tests.unit.deploy.fakes import SITE, STACK, live, live_pool, pool_record, state
 
 STOCKOUT = ("ERROR", "GCE_STOCKOUT")
 DEADLINE = ("ERROR", "DEADLINE_EXCEEDED")
@@ -38,6 +44,7 @@ class Fleet(EmptyReader):
         self.caller = Caller(Display(aside=True).show)
         self.pools = {f"dev-np-{index}": live_pool(index) for index in range(4)}
         self.running_jobs, self.runs, self.stockouts, self.now = [], [], 0, 0.0
+        self.closed, self.judged_preview = set(), EngineRun(True)
         monkeypatch.setattr(time, "monotonic", lambda: self.now)
         monkeypatch.setattr(time, "sleep", lambda more: setattr(self, "now", self.now + more))
 
@@ -49,16 +56,30 @@ class Fleet(EmptyReader):
             raise UnreachableError("The cluster did not answer.")
         return self.running_jobs
 
+    def last_change(self):
+        return None
+
+    def set_closed(self, site, pools):
+        reopened, self.closed = self.closed - set(pools), set(pools)
+        return reopened
+
     def read_state(self):
         return state(*map(pool_record, range(4)))
 
     def operate(self, args, follow=None, env=None):
+        if args[0] == "preview" and follow is None:
+            return self.judged_preview
         replaced = [name_in(arg) for arg in args if arg.startswith("urn:")]
         self.runs.append((args[0], self.now, replaced))
         for name in replaced if args[0] == "up" else ():
             self.pools[name] = live_pool(name[-1], *(STOCKOUT if self.stockouts else ()))
             self.stockouts = max(0, self.stockouts - 1)
-        steps = {name: EngineStep("replace", "pool", name) for name in replaced}
+        steps = {
+            name: EngineStep(
+                "replace", POOL, name, "failed" if self.pools[name].is_dead else "done"
+            )
+            for name in replaced
+        }
         return EngineRun(all(pool.is_healthy for pool in self.pools.values()), steps=steps)
 
     def preflight(self):
@@ -153,31 +174,70 @@ def test_a_dead_adopted_slice_is_rebuilt_only_when_named(fleet):
     assert fleet.replaced == [[], ["dev-np-1"]]
 
 
-@pytest.mark.parametrize(
-    ("preview", "said"),
-    [
-        (
-            EngineRun(True, steps={"urn": EngineStep("replace", POOL, "dev-np-1")}),
-            "would replace the adopted dev-np-1",
-        ),
-        (EngineRun(False, problems=["Error 503"]), "failed: Error 503"),
-    ],
-)
-def test_no_run_starts_unless_the_provider_says_that_it_keeps_adopted_slices(
-    fleet, monkeypatch, preview, said
-):
+def test_no_run_starts_if_the_provider_would_replace_an_adopted_slice(fleet):
     fleet.pools["dev-np-1"] = replace(live_pool(1), is_adopted=True)
-    adopted = AdoptedSpec(cluster=STACK.spec.site.cluster_id, slices={"np": "1"})
-    work = fleet.work()
-    monkeypatch.setattr(work, "_spec", STACK.spec.model_copy(update={"adopted": adopted}))
+    step = Step("replace", POOL, "dev-np-1", SITE.pool_id("dev-np-1"), differing=["version"])
+    fleet.judged_preview = EngineRun(True, guarded={"urn": [step]})
 
-    def only_previews(args, env):
-        assert args[0] == "preview"
-        return preview
+    with pytest.raises(ConsentNeededError, match=r"recreate dev-np-1 \(for version\)"):
+        fleet.up()
+    assert fleet.runs == []
 
-    monkeypatch.setattr(fleet, "operate", only_previews)
-    with pytest.raises(SlicefleetError, match=said):
-        work.apply()
+
+def test_no_run_starts_after_a_preview_that_failed(fleet):
+    fleet.judged_preview = EngineRun(False, problems=["Error 503"], changes={"create": 1})
+
+    outcome = fleet.up()
+
+    assert (outcome.ok, outcome.problem, outcome.changes, fleet.runs) == (
+        False,
+        "Error 503",
+        {},
+        [],
+    )
+
+
+def on(*indexes):
+    return [LiveJob("llama", "default", frozenset(f"dev-np-{index}" for index in indexes))]
+
+
+def test_a_roll_takes_idle_slices_before_busy_ones(fleet):
+    fleet.running_jobs = on(0, 1)
+
+    BringUp(fleet, UpRequest(Consent.parse("np"), list(fleet.pools), batch=2)).apply()
+
+    assert fleet.replaced == [["dev-np-2", "dev-np-3"], ["dev-np-0", "dev-np-1"]]
+
+
+def test_a_drain_gives_up_on_time_and_spares_a_job_whatever_the_consent(fleet):
+    fleet.running_jobs = on(1)
+    request = UpRequest(Consent.parse("cluster"), ["dev-np-0", "dev-np-1"], drain_seconds=7200)
+
+    with pytest.raises(ConsentNeededError, match="default/llama is on dev-np-1"):
+        BringUp(fleet, request).apply()
+
+    assert (fleet.replaced, fleet.now, fleet.closed) == ([["dev-np-0"]], 7200, set())
+
+
+def test_a_drain_takes_nothing_while_the_cluster_cannot_be_asked(fleet):
+    fleet.running_jobs = None
+
+    with pytest.raises(UnreachableError):
+        BringUp(fleet, UpRequest(Consent.parse("np"), ["dev-np-0"], drain_seconds=60)).apply()
+    assert (fleet.runs, fleet.closed) == ([], set())
+
+
+def test_a_job_that_gets_in_as_the_slice_is_closed_is_waited_for(fleet):
+    def job_lands_in_the_preview(args, follow=None, env=None):
+        del fleet.operate
+        fleet.running_jobs = on(0)
+        step = Step("replace", POOL, "dev-np-0", SITE.pool_id("dev-np-0"))
+        return EngineRun(True, guarded={"urn": [step]})
+
+    fleet.operate = job_lands_in_the_preview
+    with pytest.raises(ConsentNeededError, match="are up"):
+        fleet.up(recreate=["dev-np-0"], drain_seconds=60)
+    assert (fleet.replaced, fleet.now) == ([[]], 60)
 
 
 def test_it_says_which_adopted_slices_are_no_longer_as_found():
@@ -209,9 +269,10 @@ def test_a_roll_lets_nothing_more_go_while_a_slice_is_down(fleet):
 def test_a_roll_waits_for_nodes_that_gke_is_still_recreating_and_stops_if_they_fail(
     fleet, monkeypatch
 ):
-    def leave_reconciling(*args):
-        run = Fleet.operate(fleet, *args)
-        fleet.pools["dev-np-0"] = live_pool(0, "RECONCILING")
+    def leave_reconciling(args, *more, **named):
+        run = Fleet.operate(fleet, args, *more, **named)
+        if args[0] == "up":
+            fleet.pools["dev-np-0"] = live_pool(0, "RECONCILING")
         return run
 
     monkeypatch.setattr(fleet, "operate", leave_reconciling)

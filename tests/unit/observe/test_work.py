@@ -31,6 +31,15 @@ def test_jobs_of_every_namespace_hold_their_slices(cloud):
     assert held() == {"default/train": ([0, 3], []), "team/train": ([1], [])}
 
 
+def test_a_job_that_has_yet_to_start_cannot_land_on_a_closed_slice(cloud, kube):
+    things.run_job(cloud, "train", [0], slices=2)
+    for node in kube.all("nodes"):
+        if node["metadata"]["name"].startswith("dev-np-3"):
+            node["metadata"]["labels"]["slicefleet/closed"] = "drain"
+            kube.put("nodes", node)
+    assert held() == {"default/train": ([0, 1, 2], [1, 2])}
+
+
 def test_a_job_of_4096_pods_is_known_from_two_a_slice(cloud, kube):
     things.build(cloud, [things.slice_pool(i, initialNodeCount=64) for i in range(64)])
     things.run_job(cloud, "train", range(64), vms=64)

@@ -3,7 +3,7 @@
 import ast
 import json
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import pulumi_gcp as gcp
@@ -11,6 +11,7 @@ import pytest
 from googleapiclient.discovery_cache import get_static_doc
 
 from pulumi_slicefleet import Network
+from pulumi_slicefleet.changes.diff import compare
 from pulumi_slicefleet.cloud.adopted_cluster import AdoptedCluster
 from pulumi_slicefleet.cloud.input_names import inputs_of
 from pulumi_slicefleet.effects import Effect
@@ -19,9 +20,21 @@ from pulumi_slicefleet.pools.differences import differences
 from pulumi_slicefleet.pools.field import PoolField, fields_of
 from pulumi_slicefleet.pools.inputs import pool_inputs
 from pulumi_slicefleet.pools.settings import FIELDS, PoolSettings
-from pulumi_slicefleet.resources import KINDS, POOL, ResourceKind, kind_of, rule_at
+from pulumi_slicefleet.resources import (
+    BUCKET,
+    CLUSTER,
+    KINDS,
+    NETWORK,
+    POOL,
+    PROJECT,
+    SUBNET,
+    ResourceKind,
+    kind_of,
+    rule_at,
+)
 from pulumi_slicefleet.sizing.system_pool import node_pools
 from pulumi_slicefleet.testing import record, record_stack
+from slicefleet.plan.steps import OPS, steps_between
 from tests.conftest import ROOT
 from tests.live.rig.google.container import defaults
 from tests.unit.builders import recorded, spec_of, stack_text
@@ -87,6 +100,56 @@ def test_an_optional_number_is_read_as_gke_spells_it(told, read):
     assert row.value_in(told) == read
     assert row.is_same(None, 0)  # GKE leaves out a zero that it was sent
     assert not row.is_same(2, 0)
+
+
+@pytest.mark.parametrize(
+    ("path", "effect"),
+    [
+        ("nodeConfig.oauthScopes", Effect.REPLACE),
+        ("nodeConfig.gvnic.enabled", Effect.RECREATE_NODES),
+        ("nodeConfig.resourceLabels.team", Effect.RECREATE_NODES),
+        ("management.autoRepair", Effect.UPDATE),
+        ("autoscaling.maxNodeCount", Effect.UPDATE),
+    ],
+)
+def test_a_pools_input_that_no_key_sets_has_its_row(path, effect):
+    assert rule_at(POOL, path).effect is effect
+
+
+@pytest.mark.parametrize(
+    ("kind", "path"),
+    [
+        (POOL, "nodeConfig.imageType"),
+        (POOL, "nodeConfig.labelsOfTheFuture"),
+        (POOL, "networkConfig.podRange"),
+        (CLUSTER, "description"),
+        (CLUSTER, "addonsConfig.dnsCacheConfig.enabled"),
+        (CLUSTER, "privateClusterConfig.privateEndpointSubnetwork"),
+        (SUBNET, "description"),
+        (BUCKET, "lifecycleRules"),
+        (PROJECT, "orgId"),
+        ("gcp:artifactregistry/repository:Repository", "kmsKeyName"),
+    ],
+)
+def test_an_input_with_no_row_counts_as_a_loss(kind, path):
+    put_at(inputs := {}, path, "new")
+    (change,) = compare(kind, {}, inputs)
+    assert (change.path, change.effect) == (path, Effect.UNKNOWN)
+    assert change.effect.loses_nodes
+
+
+@pytest.mark.parametrize("kind", [NETWORK, "gcp:future/thing:Thing", "kubernetes:core/v1:Service"])
+def test_on_a_type_that_is_not_guarded_it_is_an_update(kind):
+    assert rule_at(kind, "anything").effect is Effect.UPDATE
+
+
+@pytest.mark.parametrize(("kind", "op"), [(POOL, "recreate-nodes"), (CLUSTER, "unknown")])
+def test_a_plan_says_that_it_does_not_know_what_a_change_does(kind, op):
+    old = recorded().of_type(kind)[0]
+    new = replace(old, revealed_inputs={**old.revealed_inputs, "novelty": 1})
+    (step,) = steps_between([old], [new])
+    assert (step.op, step.why) == (op, "novelty: unset -> 1, whose effect is not known")
+    assert OPS.index(op) < OPS.index("update")
 
 
 def test_every_google_type_that_a_shipped_stack_makes_has_a_record():

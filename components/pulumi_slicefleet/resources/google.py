@@ -6,7 +6,7 @@ from typing import Any
 from pulumi_slicefleet.effects import Effect, Rule
 from pulumi_slicefleet.pools.settings import FIELDS
 from pulumi_slicefleet.resources import made_up_outputs
-from pulumi_slicefleet.resources.kind import Inputs, ResourceKind, declare, replacing
+from pulumi_slicefleet.resources.kind import Inputs, ResourceKind, declare, replacing, updating
 from pulumi_slicefleet.spec.site import service_account_email
 
 _GLOBAL = "projects/{project}/global"
@@ -67,7 +67,7 @@ def undeclared_kind(token: str) -> ResourceKind:
 NETWORK = declare(
     ResourceKind(
         "gcp:compute/network:Network",
-        (*_NAMED, Rule("mtu", Effect.UPDATE, "network.mtu")),
+        (*_NAMED, *replacing("autoCreateSubnetworks"), Rule("mtu", Effect.UPDATE, "network.mtu")),
         _GLOBAL + "/networks/{name}",
         api="compute",
         used_through="network",
@@ -87,9 +87,11 @@ SUBNET = declare(
                 "network.podRange or network.serviceRange",
                 unless=_only_adds,
             ),
+            *updating("privateIpGoogleAccess"),
         ),
         _REGIONAL + "/subnetworks/{name}",
         api="compute",
+        holds_nodes=True,
         used_through="subnetwork",
         outputs=made_up_outputs.self_link,
     )
@@ -99,6 +101,7 @@ FIREWALL = declare(
         "gcp:compute/firewall:Firewall",
         (
             *_NAMED,
+            *replacing("direction"),
             Rule("network", Effect.UPDATE, "name"),
             Rule("sourceRanges", Effect.UPDATE, "network"),
         ),
@@ -153,6 +156,7 @@ CLUSTER = declare(
             *replacing("ipAllocationPolicy.clusterSecondaryRangeName", key="network.existing"),
             *replacing("ipAllocationPolicy.servicesSecondaryRangeName", key="network.serviceRange"),
             *replacing("privateClusterConfig.masterIpv4CidrBlock", key="network.controlPlaneRange"),
+            *replacing("datapathProvider", "networkingMode", "initialNodeCount"),
             Rule("minMasterVersion", Effect.UPDATE, "cluster.version"),
             Rule("releaseChannel", Effect.UPDATE, "cluster.releaseChannel"),
             Rule("maintenancePolicy", Effect.UPDATE, "cluster.maintenance"),
@@ -160,9 +164,22 @@ CLUSTER = declare(
             Rule("masterAuthorizedNetworksConfig", Effect.UPDATE, "cluster.authorizedNetworks"),
             Rule("controlPlaneEndpointsConfig", Effect.UPDATE, "cluster.authorizedNetworks"),
             Rule("enableMultiNetworking", Effect.UPDATE, "acceleratorNetwork"),
+            Rule("authenticatorGroupsConfig", Effect.UPDATE, "project.securityGroup"),
+            *updating("resourceLabels", "addonsConfig.gcsFuseCsiDriverConfig"),
+            # Pools that exist keep their own setting.
+            *updating("privateClusterConfig.enablePrivateNodes", "workloadIdentityConfig"),
+            # It deletes GKE's first pool, which a cluster of our making never keeps.
+            *updating("removeDefaultNodePool"),
+            # These only change what the provider reads back.
+            *updating("skipNodePoolRefresh", "ignoreNodeCountChanges"),
+            # Never sent, but not always ignored, so what GKE has can show as a difference.
+            *updating(
+                "privateClusterConfig.enablePrivateEndpoint", "autopilotPrivilegedAdmissions"
+            ),
         ),
         _CLUSTER_ID,
         api="container",
+        holds_nodes=True,
         is_slow=True,
         schema_version=2,
         outputs=made_up_outputs.cluster,
@@ -176,11 +193,17 @@ POOL = declare(
             *replacing("cluster", key="name"),
             *replacing("location", key="gcp:zone"),
             *replacing("nodeConfig.metadata", key="type"),
+            *replacing("nodeConfig.oauthScopes"),
             Rule("nodeCount", Effect.UPDATE, "count"),
+            *updating("autoscaling", "management"),
+            # Both belong to the VMs, unlike Kubernetes labels, which GKE changes on running nodes.
+            Rule("nodeConfig.gvnic", Effect.RECREATE_NODES),
+            Rule("nodeConfig.resourceLabels", Effect.RECREATE_NODES),
             *dict.fromkeys(row.rule for row in FIELDS),
         ),
         _pool_id,
         api="container",
+        holds_nodes=True,
         is_slow=True,
     )
 )
@@ -203,6 +226,7 @@ PROJECT = declare(
             *replacing("projectId", key="gcp:project"),
             Rule("folderId", Effect.UPDATE, "project.folder"),
             Rule("billingAccount", Effect.UPDATE, "project.billingAccount"),
+            *updating("name", "deletionPolicy"),
         ),
         "projects/{projectId}",
         api="cloudresourcemanager",
@@ -239,8 +263,15 @@ declare(
 BUCKET = declare(
     ResourceKind(
         "gcp:storage/bucket:Bucket",
-        # The old bucket is kept, so its name is not free for one in another region.
-        (*replacing("name"), Rule("location", Effect.IMPOSSIBLE, "gcp:zone")),
+        (
+            *_IN_PROJECT,
+            *replacing("name", "hierarchicalNamespace"),
+            # The old bucket is kept, so its name is not free for one in another region.
+            Rule("location", Effect.IMPOSSIBLE, "gcp:zone"),
+            *updating(
+                "labels", "forceDestroy", "publicAccessPrevention", "uniformBucketLevelAccess"
+            ),
+        ),
         "{name}",
         api="storage",
         needs="storage",
@@ -257,6 +288,8 @@ declare(
             *_IN_PROJECT,
             *replacing("repositoryId", key="name"),
             *replacing("location", key="gcp:zone"),
+            *replacing("format"),
+            *updating("labels", "cleanupPolicies"),
         ),
         _LOCATED + "/repositories/{repositoryId}",
         api="artifactregistry",
@@ -279,7 +312,7 @@ declare(
 declare(
     ResourceKind(
         "gcp:logging/metric:Metric",
-        (*_IN_PROJECT, Rule("name", Effect.UPDATE, "name")),
+        (*_IN_PROJECT, *replacing("metricDescriptor.labels"), Rule("name", Effect.UPDATE, "name")),
         "{name}",
         api="logging",
         needs="monitoring",

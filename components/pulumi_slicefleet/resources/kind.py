@@ -16,7 +16,7 @@ class ResourceKind:
     token: str
     """Pulumi's name for the type."""
     rules: tuple[Rule, ...] = ()
-    """What a change to each input does. An input with no rule updates in place."""
+    """What a change to each input does. `rule_at` answers for one with no rule."""
     id_pattern: str | Callable[[Inputs], str | None] | None = None
     """The ID that its provider gives it, from its inputs. None where the server chooses."""
     api: str | None = None
@@ -27,6 +27,8 @@ class ResourceKind:
     """The attribute of `FleetSpec`, as a dotted path, without which a fleet has none."""
     holds_data: bool = False
     """A destroy leaves it, and the next `up` takes it back."""
+    holds_nodes: bool = False
+    """Nodes are lost with it."""
     may_repeat: bool = False
     """Making it when it exists is no error."""
     is_slow: bool = False
@@ -43,15 +45,20 @@ class ResourceKind:
         """As people call it: `NodePool`."""
         return self.token.rpartition(":")[2]
 
+    @property
+    def is_guarded(self) -> bool:
+        """Losing one takes consent."""
+        return self.holds_nodes or self.holds_data
+
     def is_needed_by(self, spec: object) -> bool:
         for name in filter(None, self.needs.split(".")):
             spec = getattr(spec, name, None)
         return bool(spec)
 
     def rule_at(self, path: str) -> Rule:
-        """The rule that covers an input, or one that says it updates in place."""
+        """The rule that covers an input, or else one that fears the worst on a guarded kind."""
         covering = (rule for rule in self.rules if f"{path}.".startswith(f"{rule.path}."))
-        return next(covering, Rule(path, Effect.UPDATE))
+        return next(covering, Rule(path, Effect.UNKNOWN if self.is_guarded else Effect.UPDATE))
 
     def id_of(self, inputs: Inputs) -> str | None:
         """None where the server chooses it, or the provider's defaults do."""
@@ -81,3 +88,7 @@ def declare(kind: ResourceKind) -> str:
 
 def replacing(*paths: str, key: str = "") -> tuple[Rule, ...]:
     return tuple(Rule(path, Effect.REPLACE, key) for path in paths)
+
+
+def updating(*paths: str, key: str = "") -> tuple[Rule, ...]:
+    return tuple(Rule(path, Effect.UPDATE, key) for path in paths)

@@ -18,7 +18,7 @@ from pulumi_slicefleet.wording import listed
 if TYPE_CHECKING:
     from pulumi_slicefleet.program.recording import Recorded
 
-OPS = ("impossible", "replace", "delete", "recreate-nodes", "update", "create")
+OPS = ("impossible", "replace", "delete", "recreate-nodes", "unknown", "update", "create")
 """The most dangerous first."""
 
 _LONGEST_VALUE = 60
@@ -47,11 +47,19 @@ def steps_between(old: Iterable["Recorded"], new: Iterable["Recorded"]) -> list[
             kept = "left as it is, and no longer managed"
             steps[urn] = _step("delete", resource, kept if resource.retain_on_delete else "removed")
         elif changes := compare(resource.type, _diffable(before[urn]), _diffable(resource)):
-            effect = worst(change.effect for change in changes)
-            causes = [each for each in changes if each.effect is effect]
-            steps[urn] = _step(effect, resource, _why(causes, resource))
+            steps[urn] = _change(resource, changes)
     _spread_replacements(steps, {urn: each for urn, each in after.items() if urn in before})
     return list(steps.values())
+
+
+def _change(resource: "Recorded", changes: list[FieldChange]) -> PlannedStep:
+    effect = worst(change.effect for change in changes)
+    why = _why([each for each in changes if each.effect is effect], resource)
+    if effect is not Effect.UNKNOWN:
+        return _step(effect, resource, why)
+    # A slice that may be lost is counted with those that are.
+    op = Effect.RECREATE_NODES if resource.type == POOL else effect
+    return _step(op, resource, f"{why}, whose effect is not known")
 
 
 def _spread_replacements(steps: dict[str, PlannedStep], staying: Mapping[str, "Recorded"]) -> None:

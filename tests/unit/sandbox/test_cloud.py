@@ -157,6 +157,15 @@ def test_a_job_ends_with_its_slice_and_survives_a_harmless_update(cloud, store, 
     assert SandboxReader(path).jobs(SITE) == []
 
 
+def test_an_update_whose_effect_is_not_known_ends_the_job(cloud, store, path):
+    made = cloud.create(POOL, pool(0))
+    store.put(Resource({"pools": ["dev-np-0"]}, {}, JOB, "llama", SITE.cluster_id))
+
+    cloud.update(POOL, made.id, pool(0, nodeConfig={"imageType": "UBUNTU_CONTAINERD"}))
+
+    assert SandboxReader(path).jobs(SITE) == []
+
+
 def test_looking_at_a_sandbox_does_not_make_one(path):
     assert SandboxReader(path).cluster(SITE) is None
     assert not path.exists()

@@ -67,7 +67,8 @@ class Cloud:
             raise CloudError(f"Error 400: Invalid value for field '{path}': it cannot be changed")
         new = replace(old, inputs=inputs)
         if resource_type == POOL:
-            return self._pools.update(new, recreates_nodes=Effect.RECREATE_NODES in changes)
+            recreates = Effect.RECREATE_NODES in changes or Effect.UNKNOWN in changes
+            return self._pools.update(new, recreates_nodes=recreates)
         new = replace(new, outputs=_outputs(resource_type, old.id, self._defaults | inputs))
         self._store.put(new)
         return new

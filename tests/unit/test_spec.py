@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.spec.slices import SliceGroupSpec
-from tests.unit.builders import checked, codes, spec_of
+from tests.unit.builders import checked, codes, said, spec_of, stack_text
 
 
 def settings(**np):
@@ -70,3 +70,76 @@ def test_long_names_with_one_beginning_get_different_accounts():
 
 def test_an_ai_zone_has_an_ordinary_region():
     assert spec_of(zone="us-central1-ai1a").site.region == "us-central1"
+
+
+def _blank(key, *above):
+    value = {key: None}
+    for name in reversed(above):
+        value = {name: value}
+    return value
+
+
+@pytest.mark.parametrize(
+    ("keys", "place", "fix"),
+    [
+        (_blank("storge"), "storge", "Did you mean `storage`?"),
+        ({"storge": ""}, "storge", "Did you mean `storage`?"),
+        (_blank("image_cache"), "image_cache", "Did you mean `imageCache`?"),
+        (_blank("verison", "cluster"), "cluster.verison", "Did you mean `version`?"),
+        (_blank("cuont", "cluster", "systemPool"), "cluster.systemPool.cuont", "`count`"),
+        (_blank("disk_size_gb", "np"), "slices.np.disk_size_gb", "Did you mean `diskSizeGb`?"),
+        (_blank("spot", "np", "overrides", "1"), "slices.np.overrides.1.spot", "`capacity: spot`"),
+        (_blank("raedOnly", "storage", "buckets", "a"), "storage.buckets.a.raedOnly", "`readOnly`"),
+    ],
+)
+def test_an_unknown_key_is_an_error_with_no_value_too(keys, place, fix):
+    report = checked(**keys)
+    assert codes(report) == [f"{place}: unknown-key"]
+    assert fix in said(report, "unknown-key")
+
+
+@pytest.mark.parametrize(
+    ("group", "fix"),
+    [
+        ("{type: v5e-16, count: 4, capacity:spot}", "space after the colon: `capacity: spot`."),
+        ("{type: v5e-16, count:4}", "space after the colon: `count: 4`."),
+        ("{type: v5e-16, count: 4, capcity:spot}", "space after the colon: `capacity: spot`."),
+        ("{type: v5e-16, count: 4, colour:red}", "Use one of: zone, "),
+    ],
+)
+def test_a_colon_with_no_space_after_it_is_one_error(group, fix):
+    text = stack_text(slices={"np": "GROUP"}).replace("GROUP", group)
+    (error,) = (each for each in checked(text).findings if each.level == "error")
+    assert (error.code, error.line) == ("unknown-key", 6)
+    assert fix in error.fix
+
+
+@pytest.mark.parametrize("value", [None, "1.35"])
+def test_a_top_level_key_with_a_second_colon_is_unknown(value):
+    report = checked(**{"cluster:version": value})
+    assert codes(report) == ["cluster:version: unknown-key"]
+    assert "below `slicefleet:cluster`" in said(report, "unknown-key")
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        _blank("team:ml", "np", "labels"),
+        _blank("A:b", "jobs", "env"),
+        _blank("data:x", "storage", "buckets"),
+        _blank("a:b", "imageCache"),
+    ],
+)
+def test_a_colon_is_refused_where_keys_are_the_users_own(keys):
+    assert not checked(**keys).ok
+
+
+def test_a_known_key_left_blank_is_absent():
+    blank = spec_of(np={"diskSizeGb": None}, cluster={"systemPool": None}, dns=None, kueue="")
+    assert blank == spec_of()
+    assert SliceGroupSpec(type="v5e-16", count=1, disk_size_gb=None).disk_size_gb == 100
+
+
+def test_python_refuses_an_unknown_argument_that_is_none():
+    with pytest.raises(ValidationError, match="capcity"):
+        SliceGroupSpec(type="v5e-16", count=1, capcity=None)

@@ -2,8 +2,11 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
 from pydantic.alias_generators import to_camel
+
+IN_A_STACK_FILE = "in a stack file"
+"""The context of a validation in which the fields' Python names are no keys."""
 
 
 class InvalidValueError(ValueError):
@@ -32,7 +35,11 @@ class Spec(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _blank_means_absent(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            return {key: value for key, value in data.items() if value is not None}
-        return data
+    def _blank_means_absent(cls, data: Any, info: ValidationInfo) -> Any:
+        """An unknown key stays, to be refused: YAML reads `{capacity:spot}` as a blank one."""
+        if not (isinstance(data, dict) and any(value is None for value in data.values())):
+            return data
+        known = {field.validation_alias or name for name, field in cls.model_fields.items()}
+        if info.context != IN_A_STACK_FILE:
+            known |= cls.model_fields.keys()
+        return {key: value for key, value in data.items() if value is not None or key not in known}

@@ -84,7 +84,7 @@ def explain(error: "ErrorDetails") -> Finding:
 
 def meant_key(key: Key) -> Key | None:
     """The key that an unknown one is probably a misspelling of."""
-    match = closest(key[-1], keys_below(key[:-1]))
+    match = closest(key[-1].partition(":")[0], keys_below(key[:-1]))
     return (*key[:-1], match) if match else None
 
 
@@ -104,6 +104,10 @@ def _known_key(key: Key) -> str:
         return hint
     if len(key) == 1 and "." in key[0]:
         return "`pulumi config set` needs `--path` to set a nested key. Remove this one, and retry."
+    if ":" in key[-1] and (meant := meant_key(key)):
+        if len(key) == 1:
+            return f"Only one colon may be in a key. Write the rest below `slicefleet:{meant[0]}`."
+        return f"Put a space after the colon: `{meant[-1]}: {key[-1].partition(':')[2]}`."
     return suggestion(key[-1], keys_below(key[:-1]))
 
 

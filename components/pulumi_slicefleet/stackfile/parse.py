@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from pulumi_slicefleet.findings import Finding, Key
+from pulumi_slicefleet.spec.base import IN_A_STACK_FILE
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.stackfile.config import is_ours, short_key
 from pulumi_slicefleet.stackfile.document import DEPTH_RULE, MAX_DEPTH
@@ -40,9 +41,9 @@ class Parsed:
 
 def parse(values: Mapping[str, str], secrets: frozenset[Key]) -> Parsed:
     data = {
-        key: text if key in _PLAIN_TEXT else _decoded(text)
+        key: _value(key, text)
         for full_key, text in values.items()
-        if is_ours((key := short_key(full_key),)) and text
+        if is_ours((key := short_key(full_key),)) or full_key.startswith(f"{NAMESPACE}:")
     }
     findings = [_misplaced_secret(key) for key in sorted(secrets) if _is_misplaced(key)]
     findings += [_too_deep(key) for key, value in data.items() if _is_too_deep(value)]
@@ -51,7 +52,9 @@ def parse(values: Mapping[str, str], secrets: frozenset[Key]) -> Parsed:
     # Each round drops what it refused, which uncovers the rules that span several fields.
     while len(findings) <= MAX_ERRORS:
         try:
-            spec = FleetSpec.model_validate(data, by_alias=True, by_name=False)
+            spec = FleetSpec.model_validate(
+                data, by_alias=True, by_name=False, context=IN_A_STACK_FILE
+            )
         except ValidationError as error:
             refused = [explain(each) for each in error.errors()[: MAX_ERRORS + 1]]
             misspelt = {meant_key(each.key) for each in refused if each.code == "unknown-key"}
@@ -67,9 +70,11 @@ def parse(values: Mapping[str, str], secrets: frozenset[Key]) -> Parsed:
     return Parsed(None, [*findings[:MAX_ERRORS], stopped], broken)
 
 
-def _decoded(text: str) -> Any:
+def _value(key: str, text: str) -> Any:
+    if not text:
+        return None
     try:
-        return json.loads(text)
+        return text if key in _PLAIN_TEXT else json.loads(text)
     except (ValueError, RecursionError):
         return text
 

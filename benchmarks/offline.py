@@ -32,6 +32,17 @@ def sdk_import() -> list[str]:
     return [sys.executable, "-c", program, "pulumi", *modules]
 
 
+def overlapping(path: Path, override: str) -> str:
+    """2,000 slices and 1,999 overrides, which all cover slice 0. `N` is where each ends."""
+    overrides = (f'"0-{last}": {override.replace("N", str(last))}' for last in range(1, 2000))
+    path.write_text(
+        "config:\n  gcp:project: my-project\n  gcp:zone: us-central1-a\n  slicefleet:name: dev\n"
+        "  slicefleet:slices:\n"
+        f"    np: {{type: v5e-4, count: 2000, overrides: {{{', '.join(overrides)}}}}}\n"
+    )
+    return str(path)
+
+
 def medians(commands: dict[str, tuple[list[str], int]], runs: int) -> dict[str, float]:
     """Interleaved, so that a busy moment costs every command alike."""
     seconds: dict[str, list[float]] = {name: [] for name in commands}
@@ -58,7 +69,9 @@ def main(folder: Path, runs: int) -> None:
         "51 levels, after 90,000 values": variant(
             "deep.yaml", 64, more=f"a: [{'1, ' * 90_000}]\nb: {'[' * 50}{']' * 50}\n"
         ),
+        "1,999 overrides that disagree": overlapping(folder / "clash.yaml", "{labels: {a: vN}}"),
     }
+    overrides = overlapping(folder / "overrides.yaml", "{labels: {lN: x}}")
     took = medians(
         {
             "python": ([sys.executable, "-c", "import pydantic.main, typer, yaml"], 0),
@@ -69,6 +82,7 @@ def main(folder: Path, runs: int) -> None:
                 for command in ("check", "render")
                 for size, stack in {"prod": str(PROD), "64": small, "640": large}.items()
             },
+            "check overrides": ([*SLICEFLEET, "check", overrides], 0),
             **{name: ([*SLICEFLEET, "check", stack], 1) for name, stack in refused.items()},
         },
         runs,
@@ -79,6 +93,13 @@ def main(folder: Path, runs: int) -> None:
         ("plan, 4 to 64", "plan", "render prod", "render prod", "1.5 x"),
         ("check, 640 small slices", "check 640", "check 64", "64 of them", "10 x"),
         ("render, 640 small slices", "render 640", "render 64", "64 of them", "10 x"),
+        (
+            "check, 1,999 overlapping overrides",
+            "check overrides",
+            "check prod",
+            "check prod",
+            "1 s",
+        ),
         *((f"refusing {name}", name, "check prod", "check prod", "1 s") for name in refused),
     ]
     print("| Command | Time | Baseline | Ratio | Target |\n|---|--:|---|--:|--:|")

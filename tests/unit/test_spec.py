@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from pulumi_slicefleet.spec.site import Site
-from pulumi_slicefleet.spec.slices import SliceGroupSpec
+from pulumi_slicefleet.spec.slices import SliceGroupSpec, index_range
 from tests.unit.builders import checked, codes, said, spec_of, stack_text
 
 
@@ -143,3 +143,70 @@ def test_a_known_key_left_blank_is_absent():
 def test_python_refuses_an_unknown_argument_that_is_none():
     with pytest.raises(ValidationError, match="capcity"):
         SliceGroupSpec(type="v5e-16", count=1, capcity=None)
+
+
+_SPANS = st.tuples(st.integers(0, 12), st.integers(0, 12)).map(lambda ends: sorted(ends))
+_OVERRIDE = st.fixed_dictionaries(
+    {"labels": st.dictionaries(st.sampled_from("abc"), st.sampled_from("xxxy"))},
+    optional={"disk_size_gb": st.sampled_from([50, 50, 50, 60])},
+)
+
+
+@given(st.lists(st.tuples(_SPANS, _OVERRIDE), max_size=5), st.sets(st.integers(0, 12)))
+def test_a_slice_has_just_the_overrides_that_cover_it(spans, without):
+    overrides = {f"{first}-{last}": each for (first, last), each in spans}
+    bare = {"type": "v5e-16", "count": 8, "without": sorted(without), "labels": {"a": "group"}}
+    expected, agree = {}, True
+    for index in SliceGroupSpec(**bare).indexes:
+        covering = {key: each for key, each in overrides.items() if index in index_range(key)}
+        sizes = {key: e["disk_size_gb"] for key, e in covering.items() if "disk_size_gb" in e}
+        labels = {pair for each in covering.values() for pair in each["labels"].items()}
+        agree &= len(set(sizes.values())) < 2 and len(dict(labels)) == len(labels)
+        key = ("overrides", min(sizes), "diskSizeGb") if sizes else ("diskSizeGb",)
+        expected[index] = (max(sizes.values(), default=100), key, {"a": "group", **dict(labels)})
+
+    if not agree:
+        with pytest.raises(ValidationError, match="overlap, and disagree"):
+            SliceGroupSpec(**bare, overrides=overrides)
+        return
+    assert expected == {
+        index: (each.settings.disk_size_gb, each.key_of("disk_size_gb"), each.settings.labels)
+        for index, each in SliceGroupSpec(**bare, overrides=overrides).settled().items()
+    }
+
+
+def test_overrides_may_overlap_by_the_thousand():
+    overrides = {f"0-{last}": {"labels": {f"l{last}": "x"}} for last in range(1, 2000)}
+    pools = settings(type="v5e-4", count=2000, overrides=overrides)
+    assert [len(pools[index].labels) for index in (0, 1, 2, 1999)] == [1999, 1999, 1998, 1]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        (
+            {"0-3": {"diskSizeGb": 50}, "1": {"diskSizeGb": 60}, "3": {"diskSizeGb": 70}},
+            ["1: override-overlap", "3: override-overlap"],
+        ),
+        (
+            {"0-1": {"capacity": "reserved"}, "3": {"capacity": "reserved"}},
+            ["0-1.capacity: capacity-conflict", "3.capacity: capacity-conflict"],
+        ),
+        (
+            {"0-3": {"labels": {"k8s.io/a": "x"}}, "1": {"labels": {"b": "x"}}},
+            ['0-3.labels["k8s.io/a"]: reserved-label'],
+        ),
+    ],
+)
+def test_each_faulty_override_is_named_once(overrides, expected):
+    report = checked(np={"overrides": overrides})
+    assert codes(report) == [f"slices.np.overrides.{each}" for each in expected]
+
+
+def test_a_changed_copy_of_a_spec_has_its_own_slices():
+    spec = spec_of()
+    spec.pools().clear()
+    spec.slices["np"].settled().clear()
+    smaller = {"np": spec.slices["np"].model_copy(update={"count": 1})}
+    assert len(spec.model_copy(update={"slices": smaller}).pools()) == 1
+    assert len(spec.pools()) == len(spec.slices["np"].settled()) == 4

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from pulumi_slicefleet.checks.keys import ZONE, zone_key
-from pulumi_slicefleet.findings import Finding
+from pulumi_slicefleet.findings import Finding, Key
 from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.fields import is_older
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.names import PLACEMENT_POLICY_LABEL, POOL_LABEL
 from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import region_of
-from pulumi_slicefleet.spec.slices import index_range
+from pulumi_slicefleet.spec.slices import SliceGroupSpec, SliceSettings
 
 MOST_VMS_IN_A_POOL = 2000
 _GKE_PODS_PER_NODE = 12
@@ -33,9 +33,10 @@ def groups(spec: FleetSpec) -> Iterator[Finding]:
             message = f"A job cannot tell {shape.name} from {other.name}: their labels are equal."
             yield Finding("error", "flavor-conflict", key, message, "Use one of the two.")
 
-        indexes = set(group.indexes)
+        yield from _labels(name, group)
+        in_use = group.overrides_in_use()
         for override in sorted(group.overrides):
-            if indexes and indexes.isdisjoint(index_range(override)):
+            if group.count and override not in in_use:
                 yield Finding(
                     "note",
                     "override-unused",
@@ -52,7 +53,6 @@ def pools(spec: FleetSpec) -> Iterator[Finding]:
         yield from _zone(pool, spec.site.region)
         yield from _version(pool, spec.cluster.version)
         yield from _settings(pool, is_adopted=is_adopted)
-        yield from _labels(pool)
 
 
 def _zone(pool: Pool, region: str) -> Iterator[Finding]:
@@ -126,18 +126,22 @@ def _settings(pool: Pool, *, is_adopted: bool) -> Iterator[Finding]:
         )
 
 
-def _labels(pool: Pool) -> Iterator[Finding]:
-    set_by_gke = {*pool.shape.node_labels, POOL_LABEL, PLACEMENT_POLICY_LABEL}
-    for label in pool.origin.settings.labels:
-        domain = label.rpartition("/")[0]
-        if label in set_by_gke or f".{domain}".endswith(_KUBERNETES_DOMAINS):
-            yield Finding(
-                "error",
-                "reserved-label",
-                (*pool.key_of("labels"), label),
-                "This label belongs to GKE or Kubernetes.",
-                "Remove it, or use a prefix of your own.",
-            )
+def _labels(name: str, group: SliceGroupSpec) -> Iterator[Finding]:
+    """Each where it is written, which is once however many slices have it."""
+    set_by_gke = {*group.shape.node_labels, POOL_LABEL, PLACEMENT_POLICY_LABEL}
+    sections: dict[Key, SliceSettings] = {(): group} if group.count else {}
+    sections |= {("overrides", key): group.overrides[key] for key in group.overrides_in_use()}
+    for section, settings in sections.items():
+        for label in settings.labels:
+            domain = label.rpartition("/")[0]
+            if label in set_by_gke or f".{domain}".endswith(_KUBERNETES_DOMAINS):
+                yield Finding(
+                    "error",
+                    "reserved-label",
+                    ("slices", name, *section, "labels", label),
+                    "This label belongs to GKE or Kubernetes.",
+                    "Remove it, or use a prefix of your own.",
+                )
 
 
 RULES = (groups, pools)

@@ -1,6 +1,9 @@
 """The base of every spec, and how a spec says no."""
 
-from typing import Any
+import functools
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
 from pydantic.alias_generators import to_camel
@@ -20,6 +23,14 @@ class InvalidValueError(ValueError):
         self.fix = fix
         self.code = code
         self.at = at
+        self.others: Sequence[InvalidValueError] = ()
+
+
+def refuse(faults: Sequence[InvalidValueError]) -> None:
+    """Raise them as one, if there are any: a validator stops at its first error."""
+    if faults:
+        faults[0].others = faults[1:]
+        raise faults[0]
 
 
 class Spec(BaseModel):
@@ -43,3 +54,21 @@ class Spec(BaseModel):
         if info.context != IN_A_STACK_FILE:
             known |= cls.model_fields.keys()
         return {key: value for key, value in data.items() if value is not None or key not in known}
+
+
+_Spec = TypeVar("_Spec", bound=Spec)
+_Result = TypeVar("_Result")
+
+
+def once_per_spec(method: Callable[[_Spec], _Result]) -> Callable[[_Spec], _Result]:
+    """Not `cached_property`, whose value `model_copy` would hand on to a changed copy."""
+    results: dict[int, _Result] = {}
+
+    @functools.wraps(method)
+    def remembering(spec: _Spec) -> _Result:
+        if id(spec) not in results:
+            results[id(spec)] = method(spec)
+            weakref.finalize(spec, results.pop, id(spec), None)
+        return results[id(spec)]
+
+    return remembering

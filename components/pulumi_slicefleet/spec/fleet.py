@@ -9,7 +9,7 @@ from pulumi_slicefleet.pools.from_specs import pools_of
 from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.addons import DnsSpec, ImageCacheSpec, JobSetSpec, JobsSpec, KueueSpec
 from pulumi_slicefleet.spec.adopted import AdoptedSpec
-from pulumi_slicefleet.spec.base import Spec
+from pulumi_slicefleet.spec.base import Spec, once_per_spec
 from pulumi_slicefleet.spec.cluster import ClusterSpec
 from pulumi_slicefleet.spec.cluster_plan import ClusterPlan, cluster_plan
 from pulumi_slicefleet.spec.fields import Name, ProjectId, Zone
@@ -95,6 +95,10 @@ class FleetSpec(Spec):
 
     def pools(self) -> list[Pool]:
         """The slices."""
+        return list(self._pools())
+
+    @once_per_spec
+    def _pools(self) -> list[Pool]:
         site, cluster = self.site, self.cluster_plan
         account = self.cluster.node_account(site)
         identity = cluster.has_workload_identity if cluster.is_adopted else None

@@ -1,5 +1,6 @@
 """A group of alike slices, and the settings that single slices may override."""
 
+import bisect
 import functools
 import itertools
 import re
@@ -10,7 +11,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from pulumi_slicefleet.spec.base import InvalidValueError, Spec
+from pulumi_slicefleet.plain_data import grouped
+from pulumi_slicefleet.spec.base import InvalidValueError, Spec, once_per_spec, refuse
+from pulumi_slicefleet.spec.claims import Claims
 from pulumi_slicefleet.spec.fields import (
     NAME_PATTERN,
     PROJECT_PATTERN,
@@ -197,14 +200,11 @@ class SliceGroupSpec(SliceSettings):
 
     @model_validator(mode="after")
     def _every_slice_is_settled(self) -> Self:
-        for index, settled in self.settled().items():
+        unnamed: dict[tuple[str, ...], int] = {}
+        for index, settled in self._settled().items():
             if settled.settings.capacity == "reserved" and not settled.settings.reservation:
-                raise InvalidValueError(
-                    f"Slice {index} is `reserved`, and no reservation is named.",
-                    "Add `reservation: NAME`.",
-                    code="capacity-conflict",
-                    at=settled.key_of("capacity"),
-                )
+                unnamed.setdefault(settled.key_of("capacity"), index)
+        refuse([_no_reservation(index, key) for key, index in unnamed.items()])
         if self.workload_policy and not self.shape.workload_policy:
             raise InvalidValueError(
                 f"{self.type} takes no workload policy.", "Remove it.", at=("workloadPolicy",)
@@ -223,35 +223,81 @@ class SliceGroupSpec(SliceSettings):
 
     def settled(self) -> dict[int, ResolvedSettings]:
         """Each slice's settings, by index."""
-        applying: dict[int, list[str]] = {index: [] for index in self.indexes}
-        for key in sorted(self.overrides):
-            for index in applying.keys() & index_range(key):
-                applying[index].append(key)
-        merge = functools.cache(self._merge)
-        return {index: merge(tuple(keys)) for index, keys in applying.items()}
+        return dict(self._settled())
 
-    def _merge(self, keys: tuple[str, ...]) -> ResolvedSettings:
-        """Overrides may overlap while they agree: Pulumi keeps no order, so none can win."""
-        fields, labels = self.stated(), dict(self.labels)
-        claims: dict[str, tuple[str, object]] = {}
-        for key in keys:
-            override = self.overrides[key]
-            stated = override.stated()
-            stated.pop("labels", None)
-            each_label = {f"labels.{name}": value for name, value in override.labels.items()}
-            for name, value in (stated | each_label).items():
-                other, other_value = claims.setdefault(name, (key, value))
-                if other_value != value:
-                    raise InvalidValueError(
-                        f'Overrides "{other}" and "{key}" overlap, and disagree.',
-                        "Narrow one of the two ranges.",
-                        code="override-overlap",
-                        at=("overrides", key),
-                    )
-            fields |= stated
-            labels |= override.labels
-        fields["labels"] = labels
-        return ResolvedSettings(
-            SliceSettings.model_construct(**fields),
-            {name.partition(".")[0]: key for name, (key, _) in claims.items()},
-        )
+    def overrides_in_use(self) -> dict[str, range]:
+        """Those that some slice has, each with the places in `indexes` that it covers."""
+        place_of = functools.partial(bisect.bisect_left, self.indexes)
+        spans = {key: index_range(key) for key in sorted(self.overrides)}
+        places = {key: range(place_of(s.start), place_of(s.stop)) for key, s in spans.items()}
+        return {key: covered for key, covered in places.items() if covered}
+
+    @once_per_spec
+    def _settled(self) -> dict[int, ResolvedSettings]:
+        """One walk, in which each override comes and goes once, however many overlap."""
+        in_use = self.overrides_in_use()
+        starting = grouped(in_use, lambda key: in_use[key].start)
+        ending = grouped(in_use, lambda key: in_use[key].stop)
+        in_force, faults, settled = _InForce(self), [], {}
+        current = in_force.resolved()
+        for place, index in enumerate(self.indexes):
+            for key in ending.get(place, ()):
+                in_force.remove(key)
+            for key in starting.get(place, ()):
+                if rival := in_force.add(key, self.overrides[key]):
+                    faults.append(_overlap(rival, key))
+            if place in starting or place in ending:
+                current = in_force.resolved()
+            settled[index] = current
+        refuse(faults)
+        return settled
+
+
+class _InForce:
+    """Overrides may overlap while they agree: Pulumi keeps no order, so none can win."""
+
+    def __init__(self, group: SliceSettings) -> None:
+        self._base, self._base_labels = group.stated(), dict(group.labels)
+        self._fields, self._labels = Claims(), Claims()
+        self._added: dict[str, tuple[dict[str, Any], Mapping[str, str]]] = {}
+
+    def add(self, key: str, override: SliceSettings) -> str | None:
+        """If an override in force disagrees, this gives that one's key, and adds nothing."""
+        # Labels are compared one by one. Here it only counts that there are some.
+        fields = override.stated() | {"labels": None}
+        if not override.labels:
+            del fields["labels"]
+        if rival := self._fields.rival(fields) or self._labels.rival(override.labels):
+            return rival
+        self._fields.add(key, fields)
+        self._labels.add(key, override.labels)
+        self._added[key] = fields, override.labels
+        return None
+
+    def remove(self, key: str) -> None:
+        fields, labels = self._added.pop(key, ({}, {}))
+        self._fields.remove(key, fields)
+        self._labels.remove(key, labels)
+
+    def resolved(self) -> ResolvedSettings:
+        labels = self._base_labels | self._labels.values
+        fields: dict[str, Any] = self._base | self._fields.values | {"labels": labels}
+        return ResolvedSettings(SliceSettings.model_construct(**fields), self._fields.first_keys())
+
+
+def _overlap(one: str, other: str) -> InvalidValueError:
+    return InvalidValueError(
+        f'Overrides "{one}" and "{other}" overlap, and disagree.',
+        "Narrow one of the two ranges.",
+        code="override-overlap",
+        at=("overrides", other),
+    )
+
+
+def _no_reservation(index: int, key: tuple[str, ...]) -> InvalidValueError:
+    return InvalidValueError(
+        f"Slice {index} is `reserved`, and no reservation is named.",
+        "Add `reservation: NAME`.",
+        code="capacity-conflict",
+        at=key,
+    )

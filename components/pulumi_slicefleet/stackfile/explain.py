@@ -1,7 +1,7 @@
 """From pydantic's errors to findings that name the fix."""
 
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from pulumi_slicefleet.findings import Finding, Key
@@ -56,6 +56,13 @@ _EXPECTED = {
     "mapping": "a mapping of keys to values",
     "model": "a mapping of keys to values",
 }
+
+
+def explain_all(errors: Iterable["ErrorDetails"]) -> Iterator[Finding]:
+    for error in errors:
+        yield explain(error)
+        if isinstance(cause := error.get("ctx", {}).get("error"), InvalidValueError):
+            yield from (explain({**error, "ctx": {"error": each}}) for each in cause.others)
 
 
 def explain(error: "ErrorDetails") -> Finding:

@@ -1,5 +1,6 @@
 """From a stack's configuration to a spec, keeping as much of a faulty one as can be checked."""
 
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from pulumi_slicefleet.spec.base import IN_A_STACK_FILE
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.stackfile.config import is_ours, short_key
 from pulumi_slicefleet.stackfile.document import DEPTH_RULE, MAX_DEPTH
-from pulumi_slicefleet.stackfile.explain import explain, keys_below, meant_key
+from pulumi_slicefleet.stackfile.explain import explain_all, keys_below, meant_key
 from pulumi_slicefleet.stackfile.project import NAMESPACE
 from pulumi_slicefleet.wording import closest
 
@@ -56,7 +57,7 @@ def parse(values: Mapping[str, str], secrets: frozenset[Key]) -> Parsed:
                 data, by_alias=True, by_name=False, context=IN_A_STACK_FILE
             )
         except ValidationError as error:
-            refused = [explain(each) for each in error.errors()[: MAX_ERRORS + 1]]
+            refused = list(itertools.islice(explain_all(error.errors()), MAX_ERRORS + 1))
             misspelt = {meant_key(each.key) for each in refused if each.code == "unknown-key"}
             known = broken | misspelt
             findings += [

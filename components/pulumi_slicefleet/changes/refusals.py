@@ -33,6 +33,7 @@ def consent_to_give(lost: Sequence[Loss], live: LiveCluster) -> str:
         by_group[loss.pool.group or ""].append(loss.pool.name)
     names = []
     for group, pools in by_group.items():
+        pools.sort(key=in_index_order)
         whole = len(pools) == sum(pool.group == group for pool in live.pools.values())
         names += [group] if group and (whole or len(pools) > _MOST_POOLS_NAMED) else pools
     return ",".join(names)

@@ -26,18 +26,19 @@ def name_of(loss: Loss) -> str:
 
 def unforeseen(lost: Sequence[Loss], reader: FleetReader) -> SlicefleetError:
     whole = [loss for loss in lost if loss.key == CLUSTER]
-    lines, names = [], []
+    lines = []
     for (op, cause, site), alike in grouped(whole or lost, lambda e: (e.op, e.why, e.site)).items():
-        what = [name_of(loss) for loss in alike if loss.pool is None]
-        names += what
         if whole and site:
-            what = [f"the cluster {site.name}, with every slice in it"]
-        elif site and (live := reader.cluster(site)):
-            what = [pool_names([loss.pool.name for loss in alike if loss.pool])]
-            names.append(refusals.consent_to_give(alike, live))
+            what = f"the cluster {site.name}, with every slice in it"
+        else:
+            what = pool_names([loss.pool.name if loss.pool else name_of(loss) for loss in alike])
         # A hook is not told whether a deletion is the first half of a replacement.
         verb = "delete or replace" if op == "delete" else VERBS[op]
-        lines.append(f"  - {verb} {listed(what)}" + (f" ({cause})" if cause else ""))
+        lines.append(f"  - {verb} {what}" + (f" ({cause})" if cause else ""))
+    names = [name_of(loss) for loss in whole or lost if loss.pool is None]
+    for site, pools in grouped((e for e in whole or lost if e.pool), lambda e: e.site).items():
+        if site and (live := reader.cluster(site)):
+            names += refusals.consent_to_give(pools, live).split(",")
     return ConsentNeededError(
         "Nothing was lost. No edit of the stack file asks for it, yet the engine would:\n"
         + "".join(f"{line}\n" for line in dict.fromkeys(lines)),

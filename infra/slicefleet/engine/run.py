@@ -90,7 +90,11 @@ class EngineRun:
         if is_custom and step["op"] in ("create", "create-replacement"):
             self.creating[urn] = record_of_step(step)
         if found := step_in(step):
-            self.guarded.setdefault(urn, []).append(found)
+            # A replacement comes as three events, of which not all say why.
+            known = self.guarded.setdefault(urn, [])
+            twins = [each for each in known if each.id == found.id]
+            if found.differing or not twins:
+                self.guarded[urn] = [*(each for each in known if each not in twins), found]
 
     def _end(self, step: dict[str, Any], state: Literal["done", "failed"]) -> None:
         self._under_way.discard((step["urn"], step["op"]))

@@ -32,7 +32,8 @@ def test_jobs_of_every_namespace_hold_their_slices(cloud):
 
 
 def test_a_job_that_has_yet_to_start_cannot_land_on_a_closed_slice(cloud, kube):
-    things.run_job(cloud, "train", [0], slices=2)
+    things.run_job(cloud, "train", [0])
+    kube.put("jobsets", things.jobset("train", 2, 4, "default"))
     for node in kube.all("nodes"):
         if node["metadata"]["name"].startswith("dev-np-3"):
             node["metadata"]["labels"]["slicefleet/closed"] = "drain"

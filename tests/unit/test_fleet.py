@@ -4,6 +4,7 @@ import pytest
 
 from pulumi_slicefleet import Fleet
 from pulumi_slicefleet.findings import InvalidStackError
+from pulumi_slicefleet.program import guarded_fleet
 from pulumi_slicefleet.testing import record, record_stack
 from tests.conftest import ROOT
 from tests.unit.builders import checked, recorded, spec_of, stack_text
@@ -107,3 +108,14 @@ def test_render_prints_the_real_resources_sorted(slicefleet, prod):
     rendered = slicefleet("render", ROOT / "stacks/Pulumi.prod.yaml").json
     assert rendered == [{"type": r.type, "name": r.name, "inputs": r.inputs} for r in prod]
     assert rendered == sorted(rendered, key=lambda each: (each["type"], each["name"]))
+
+
+def test_a_guarded_fleet_is_the_same_fleet_and_a_stack_has_only_one():
+    def urns(program):
+        return {each.urn for each in record(program) if "Fleet" in each.urn}
+
+    assert urns(lambda: guarded_fleet("fleet", spec_of())) == urns(
+        lambda: Fleet("fleet", spec_of())
+    )
+    with pytest.raises(pulumi.RunError, match="only one guarded fleet"):
+        record(lambda: [guarded_fleet(name, spec_of()) for name in "ab"])

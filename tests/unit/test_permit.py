@@ -94,7 +94,8 @@ def test_the_cluster_needs_its_own_consent_and_no_protection():
 
 def test_data_is_lost_only_by_name_and_what_holds_nothing_is_free_to_go():
     require(Live(), Step("delete", ROUTER, "router", "router"))
-    require(Live(), Step("delete", BUCKET, "data", "train-data", is_retained=True))
+    for op in ("delete", "replace"):
+        require(Live(), Step(op, BUCKET, "data", "train-data", is_retained=True))
     step = Step("delete", BUCKET, "data", "train-data")
     assert "--allow-loss train-data" in refusal(lambda: require(Live(), step))
     require(Live(), step, "train-data")

@@ -57,12 +57,12 @@ def is_deletion_a_loss(token: str, *, is_retained: bool) -> bool:
 def harm_of(step: Step, *, is_slice: bool = False) -> Harm | None:
     if not is_watched(step.type):
         return None
-    if step.op == "delete":
+    if step.op != "update":
+        if not is_deletion_a_loss(step.type, is_retained=step.is_retained):
+            return None
         return (
-            Harm("delete") if is_deletion_a_loss(step.type, is_retained=step.is_retained) else None
+            Harm("delete") if step.op == "delete" else Harm(Effect.REPLACE, tuple(step.differing))
         )
-    if step.op == "replace":
-        return Harm(Effect.REPLACE, tuple(step.differing))
     found = dict(_harmful_updates(step, is_slice))
     if not found:
         return None

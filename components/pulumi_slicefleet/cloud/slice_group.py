@@ -58,11 +58,14 @@ class SliceGroup(pulumi.ComponentResource):
 
     def _make_pool(self, pool: Pool, cluster: AnyCluster) -> "gcp.container.NodePool":
         references: Json = {"cluster": cluster.cluster.name} if cluster.cluster else {}
-        if policy := self.workload_policies.get(pool.settings.workload_policy or ""):
-            references["placementPolicy"] = {"policyName": policy.name}
+        policy_name = pool.settings.workload_policy or ""
+        if policy := self.workload_policies.get(policy_name):
+            name: pulumi.Output[str] = pulumi.Output.from_input(_name_of(policy, policy_name))
+            references["placementPolicy"] = {"policyName": name}
         found = self._adopted.get(pool.name)
         options = pulumi.ResourceOptions(
             parent=self,
+            depends_on=policy,
             # The provider would report a new topology as applied, and send nothing.
             replace_on_changes=["placementPolicy"],
             ignore_changes=left_as_found(pool, found) if found else None,
@@ -70,3 +73,8 @@ class SliceGroup(pulumi.ComponentResource):
         )
         settings = replace(pool.settings, workload_identity=cluster.workload_identity)
         return make_node_pool(cluster.site, replace(pool, settings=settings), references, options)
+
+
+async def _name_of(policy: "gcp.compute.ResourcePolicy", planned: str) -> pulumi.Input[str]:
+    """A policy that fails has no name. The engine would delete the pool over that "change"."""
+    return policy.name if await policy.name.is_known() else planned

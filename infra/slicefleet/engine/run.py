@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pulumi_slicefleet._sdk import STACK, Record, name_in, record_of_step
-from pulumi_slicefleet.changes.steps import Step
+from pulumi_slicefleet.changes.steps import Step, is_queue
 from slicefleet.engine.planned import step_in
 from slicefleet.events import EngineStep
 
@@ -52,7 +52,10 @@ class EngineRun:
 
     @property
     def all_guarded(self) -> list[Step]:
-        return [step for steps in self.guarded.values() for step in steps]
+        """Of a preview, which shows the cluster's own step and so needs no sign of it."""
+        return [
+            step for steps in self.guarded.values() for step in steps if not is_queue(step.type)
+        ]
 
     def read(self, lines: Iterable[str]) -> None:
         for line in lines:

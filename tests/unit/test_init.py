@@ -20,6 +20,8 @@ def test_a_new_project_has_this_ones_program_and_passes_check(slicefleet, tmp_pa
     for name in ("Pulumi.yaml", "infra/__main__.py"):
         assert (tmp_path / name).read_text() == (ROOT / name).read_text()
     assert slicefleet("check", "dev", "--json").json["totals"]["slices"] == 4
+    for file in (tmp_path / "stacks/Pulumi.dev.yaml", ROOT / "stacks/Pulumi.prod.yaml"):
+        assert yaml.safe_load(file.read_text())["config"]["slicefleet:cluster"]["maxRemovedSlices"]
 
 
 def test_the_next_steps_work_from_where_it_was_run(slicefleet):

@@ -1,24 +1,32 @@
 """What earlier runs of this stack left for this one to read."""
 
 import json
+import weakref
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import pulumi
 
-from pulumi_slicefleet._sdk import BUILT_IN_PROVIDER, children_of
+from pulumi_slicefleet._sdk import BUILT_IN_PROVIDER
 from pulumi_slicefleet.changes.applied import OUTPUT, Applied
 from pulumi_slicefleet.changes.guards import guard_ownership
+from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.model import FleetReader
 from pulumi_slicefleet.resources.components import FIRST_RUN
 from pulumi_slicefleet.spec.fleet import FleetSpec
 
 NOTE_TYPE = BUILT_IN_PROVIDER
 _WAS_THERE = "clusterWasThere"
+_HAVE_ASKED: weakref.WeakSet[pulumi.Resource] = weakref.WeakSet()
 
 
 async def previous_outputs() -> Mapping[str, Any]:
+    if (stack := pulumi.runtime.get_root_resource()) in _HAVE_ASKED:
+        raise SlicefleetError(
+            "A stack can have only one guarded fleet.", "Give each fleet a stack of its own."
+        )
+    _HAVE_ASKED.update(filter(None, [stack]))
     name = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
     return await pulumi.StackReference("previous-run", stack_name=name).outputs.future() or {}
 
@@ -46,11 +54,6 @@ class FirstRun(pulumi.ProviderResource):
     """A note in the state that is written at once and never changed."""
 
     record: pulumi.Output[str]
-
-    @classmethod
-    def is_declared(cls) -> bool:
-        root = pulumi.runtime.get_root_resource()
-        return root is not None and any(isinstance(each, cls) for each in children_of(root))
 
     def __init__(self, applied: Applied, *, finds_a_cluster: bool) -> None:
         note = applied.as_output() | ({_WAS_THERE: True} if finds_a_cluster else {})

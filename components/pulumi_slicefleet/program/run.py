@@ -61,10 +61,6 @@ def guarded_fleet(
     declaring anything else. It exports what `main` does; the next run reads the output `fleet`.
     """
     with without_traceback():
-        if FirstRun.is_declared():
-            raise SlicefleetError(
-                "A stack can have only one guarded fleet.", "Give each fleet a stack of its own."
-            )
         config = current_config()
         report = check_spec(spec) if spec else check_config(config)
         reader = EmptyReader() if _sdk.is_offline() else reader_for(config.values or {})

@@ -2,8 +2,15 @@
 
 import json
 
+from pulumi_slicefleet.resources import CLUSTER, POOL
+
 _BY_PATH = {
     "amount": {"specifiedAmount": {"units": "1"}},
+    "addonsConfig.gcsFuseCsiDriverConfig": {"enabled": False},
+    "authenticatorGroupsConfig": {"securityGroup": "gke-security-groups@other.example.com"},
+    "autopilotPrivilegedAdmissions": ["gke://*"],
+    "autoscaling": {"minNodeCount": 0, "maxNodeCount": 8},
+    "cleanupPolicies": [{"id": "other", "action": "KEEP", "mostRecentVersions": {"keepCount": 1}}],
     "conditions": [{"displayName": "other", "conditionPrometheusQueryLanguage": {"query": "up"}}],
     "controlPlaneEndpointsConfig": {
         "dnsEndpointConfig": {"allowExternalTraffic": True},
@@ -11,36 +18,46 @@ _BY_PATH = {
     },
     "deletionProtection": False,
     "enableMultiNetworking": False,
+    "hierarchicalNamespace": {"enabled": False},
     "ipAllocationPolicy.servicesSecondaryRangeName": "services",
     "ipCidrRange": "10.20.0.0/18",
+    "labels": {"team": "other"},
     "location": "us-east5",
     "maintenancePolicy": {"dailyMaintenanceWindow": {"startTime": "11:00"}},
+    "management": {"autoRepair": False, "autoUpgrade": True},
     "masterAuthorizedNetworksConfig": {"cidrBlocks": [{"cidrBlock": "203.0.113.0/24"}]},
     "maxPodsPerNode": 64,
+    "metricDescriptor.labels": [{"key": "other"}],
     "minMasterVersion": "1.35",
     "mtu": 1460,
     "name": "another",
     "network": "projects/my-project/global/networks/another",
     "nodeConfig.diskSizeGb": 200,
     "nodeConfig.flexStart": True,
+    "nodeConfig.gvnic": {"enabled": False},
     "nodeConfig.hostMaintenancePolicy": {"maintenanceInterval": "PERIODIC"},
     "nodeConfig.labels": {"team": "other"},
     "nodeConfig.metadata": {"disable-legacy-endpoints": "true", "other": "value"},
+    "nodeConfig.oauthScopes": ["https://www.googleapis.com/auth/logging.write"],
     "nodeConfig.reservationAffinity": {"consumeReservationType": "NO_RESERVATION"},
+    "nodeConfig.resourceLabels": {"team": "other"},
     "nodeConfig.spot": True,
     "nodeConfig.workloadMetadataConfig": {"mode": "GCE_METADATA"},
     "nodeCount": 3,
     "nodeLocations": ["us-central1-c"],
     "placementPolicy": {"type": "COMPACT", "tpuTopology": "8x16"},
+    "privateClusterConfig.enablePrivateEndpoint": False,
     "privateClusterConfig.masterIpv4CidrBlock": "172.16.0.48/28",
     "region": "us-east5",
     "releaseChannel": {"channel": "STABLE"},
+    "resourceLabels": {"team": "other"},
     "secondaryIpRanges": [{"rangeName": "mixed-pods", "ipCidrRange": "10.192.0.0/12"}],
     "serviceAccountId": "projects/-/serviceAccounts/another@my-project.iam.gserviceaccount.com",
     "sourceRanges": ["10.10.0.0/17"],
     "thresholdRules": [{"thresholdPercent": 0.1}],
     "value": 1,
     "version": "1.35.1-gke.1000",
+    "workloadIdentityConfig": {"workloadPool": "another.svc.id.goog"},
     "workloadPolicy": {"type": "HIGH_THROUGHPUT", "acceleratorTopology": "4x4x8"},
 }
 
@@ -81,10 +98,25 @@ _BY_ENDING = {
     "workloadPolicy.type": "HIGH_AVAILABILITY",
 }
 
+_WEEKENDS = {
+    "startTime": "2025-01-04T00:00:00Z",
+    "endTime": "2025-01-05T00:00:00Z",
+    "recurrence": "FREQ=WEEKLY;BYDAY=SA,SU",
+}
+# What we never send, in blocks that have one row for the whole.
+BESIDE_OURS = {
+    (CLUSTER, "controlPlaneEndpointsConfig.dnsEndpointConfig.enableK8sCertsViaDns"): True,
+    (CLUSTER, "controlPlaneEndpointsConfig.dnsEndpointConfig.enableK8sTokensViaDns"): True,
+    (CLUSTER, "maintenancePolicy"): {"recurringWindow": _WEEKENDS},
+    (CLUSTER, "maintenancePolicy.disruptionBudget"): {"minorVersionDisruptionInterval": "86400s"},
+    (CLUSTER, "masterAuthorizedNetworksConfig.privateEndpointEnforcementEnabled"): True,
+    (POOL, "autoscaling"): {"totalMinNodeCount": 1, "totalMaxNodeCount": 8},
+}
+
 
 def for_row(path, old):
-    """A row's input may be a whole block. Any that is not listed is text, and gains a suffix."""
-    return _BY_PATH.get(path, f"{old}x")
+    """A row's input may be a whole block. Any that is not listed is a single value."""
+    return _BY_PATH[path] if path in _BY_PATH else for_leaf(path, "" if old is None else old)
 
 
 def for_leaf(name, old):

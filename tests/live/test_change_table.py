@@ -7,7 +7,8 @@ import pytest
 from pulumi_slicefleet import resources
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import value_at
-from pulumi_slicefleet.resources import BUCKET, CLUSTER, FIREWALL, NETWORK, POOL, PROJECT, SUBNET
+from pulumi_slicefleet.pools.settings import FIELDS
+from pulumi_slicefleet.resources import BUCKET, CLUSTER, POOL, PROJECT, SUBNET
 from pulumi_slicefleet.stackfile.config import read_config
 from pulumi_slicefleet.testing import record_config
 from tests.edits import edited, set_path
@@ -20,7 +21,7 @@ from tests.live.rig.isolation import ROOT
 CONFIG_MAP = "kubernetes:core/v1:ConfigMap"  # for the rows that hold for any Kubernetes object
 PRIORITY_CLASS = "kubernetes:scheduling.k8s.io/v1:PriorityClass"
 SUBJECTS = {POOL: "mixed-train-0", CONFIG_MAP: "mixed-resources-configmap"}
-GUARDED = (CLUSTER, POOL, SUBNET)
+GUARDED = [token for token, kind in resources.KINDS.items() if kind.is_guarded]
 
 VERDICTS = {Effect.UPDATE: "update", Effect.RECREATE_NODES: "update", Effect.REPLACE: "replace"}
 # What the provider tries where the table says that the API will refuse.
@@ -38,43 +39,29 @@ OPTIONAL_KEYS = {
     "project.folder": "123456789012",
     "slices.debug.version": "1.35.1-gke.1000",
 }
+# Keys that rule out some of those, and so take a stack each.
+EXISTING = {"existing": {"network": "vpc", "subnet": "tpus", "podRangeName": "pods"}}
+OTHER_STACKS = [
+    {"network": EXISTING, "cluster.nodeServiceAccount": "nodes@my-project.iam.gserviceaccount.com"},
+    {
+        "network": EXISTING,
+        "adopted.cluster": "projects/my-project/locations/us-central1/clusters/mixed",
+        "adopted.slices": {"train": "0"},
+        "cluster.nodeServiceAccount": "default",
+        "project.create": None,
+        "project.folder": None,
+    },
+]
 
-# Known faults, by type. Each is a strict expected failure, so a fix must take it off its list.
-HAS_NO_ROW = {
-    CLUSTER: [
-        "addonsConfig.gcsFuseCsiDriverConfig.enabled",
-        "authenticatorGroupsConfig.securityGroup",
-        "datapathProvider",
-        "ignoreNodeCountChanges",
-        "initialNodeCount",
-        "networkingMode",
-        "privateClusterConfig.enablePrivateNodes",
-        "removeDefaultNodePool",
-        "resourceLabels.slicefleet-fleet",
-        "skipNodePoolRefresh",
-        "workloadIdentityConfig.workloadPool",
-    ],
-    POOL: [
-        "autoscaling.locationPolicy",
-        "autoscaling.maxNodeCount",
-        "autoscaling.minNodeCount",
-        "management.autoRepair",
-        "management.autoUpgrade",
-        "nodeConfig.gvnic.enabled",
-        "nodeConfig.oauthScopes[]",
-        "nodeConfig.resourceLabels.slicefleet-fleet",
-        "nodeConfig.resourceLabels.slicefleet-group",
-    ],
-    SUBNET: ["privateIpGoogleAccess"],
-}
-IS_REPLACED_UNFORESEEN = {
-    BUCKET: ["hierarchicalNamespace.enabled", "project"],
-    CLUSTER: ["datapathProvider", "initialNodeCount", "networkingMode"],
-    FIREWALL: ["direction"],
-    NETWORK: ["autoCreateSubnetworks"],
-    POOL: ["nodeConfig.oauthScopes[]"],
-    "gcp:artifactregistry/repository:Repository": ["format"],
-    "gcp:logging/metric:Metric": ["metricDescriptor.labels[].key"],
+# The rig's provider lacks these, so it is not asked. The verdicts were read, and not run, in
+# github.com/hashicorp/terraform-provider-google-beta.
+READ_IN_THE_SOURCE = {
+    # google-beta/services/container/node_config.go: the block and its one field are ForceNew.
+    (POOL, "nodeConfig.hostMaintenancePolicy"): "replace",
+    # CHANGELOG.md, on pull request 12511: both only change what the provider reads back. That
+    # they are not ForceNew is inferred from this; their schema was not seen.
+    (CLUSTER, "skipNodePoolRefresh"): "update",
+    (CLUSTER, "ignoreNodeCountChanges"): "update",
 }
 
 
@@ -83,31 +70,29 @@ def sent_inputs():
     stack = ROOT / "stacks/Pulumi.mixed.yaml"
     text = edited(stack.read_text(), shared.every_kind_edits() | OPTIONAL_KEYS)
     found = {}
-    for sent in record_config(read_config(text.encode(), stack.name)):
-        for leaf in leaves(dict(sent.inputs)):
-            # The engine keeps a change to an ignored input from the provider.
-            if sent.type.startswith("gcp:") and not leaf.is_under(sent.ignore_changes):
-                found.setdefault((sent.type, leaf.name), (sent, leaf))
+    for edits in [{}, *OTHER_STACKS]:
+        for sent in record_config(read_config(edited(text, edits).encode(), stack.name)):
+            for leaf in leaves(dict(sent.inputs)):
+                # The engine keeps a change to an ignored input from the provider.
+                if sent.type.startswith("gcp:") and not leaf.is_under(sent.ignore_changes):
+                    found.setdefault((sent.type, leaf.name), (sent, leaf))
     return list(found.values())
 
 
 def case_id(kind, path):
-    return f"{kind.rpartition(':')[2]}-{path}"
+    return f"{short_id(kind)}-{path}"
 
 
-def cases(inputs, faults, reason):
-    known = {(kind, name) for kind, names in faults.items() for name in names}
-    assert known <= {(sent.type, leaf.name) for sent, leaf in inputs}, "no longer sent"
-    fault = pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
-    return [
-        pytest.param(
-            sent,
-            leaf,
-            id=case_id(sent.type, leaf.name),
-            marks=[fault] if (sent.type, leaf.name) in known else [],
-        )
-        for sent, leaf in inputs
-    ]
+def short_id(name):
+    return name.rpartition(":")[2]
+
+
+def cases(inputs):
+    return [pytest.param(sent, leaf, id=case_id(sent.type, leaf.name)) for sent, leaf in inputs]
+
+
+def can_be_asked(kind, path):
+    return (kind, resources.rule_at(kind, path).path) not in READ_IN_THE_SOURCE
 
 
 INPUTS = sent_inputs()
@@ -115,6 +100,7 @@ ROWS = [
     pytest.param(kind, rule, id=case_id(kind, rule.path))
     for kind in [*resources.KINDS, CONFIG_MAP]
     for rule in resources.kind_of(kind).rules
+    if can_be_asked(kind, rule.path)
 ]
 
 
@@ -149,6 +135,7 @@ def with_leaf_changed(inputs, leaf, sent):
 
 def tables_verdict(kind, rule, old, new):
     effect = rule.effect_of(value_at(old, rule.path), value_at(new, rule.path))
+    assert effect is not Effect.UNKNOWN, f"the table has no row for {rule.path}"
     return ATTEMPTS[kind, rule.path] if effect is Effect.IMPOSSIBLE else VERDICTS[effect]
 
 
@@ -156,19 +143,26 @@ def tables_verdict(kind, rule, old, new):
 def test_the_provider_replaces_exactly_where_the_table_says(providers, kind, rule):
     resource = subject(providers, kind)
     changed = with_row_changed(resource["inputs"], rule.path)
+    # What this fleet ignores, one with other keys may not.
+    ignored = [path for path in resource.get("ignoreChanges", []) if path != rule.path]
 
-    verdict = providers.verdict(resource, changed)
+    verdict = providers.verdict(resource | {"ignoreChanges": ignored}, changed)
 
     assert verdict == tables_verdict(kind, rule, resource["inputs"], changed)
 
 
+def test_the_stacks_here_send_every_guarded_type_and_every_pool_field():
+    """Or a new key would go untried. Add it to `OPTIONAL_KEYS`."""
+    of_pools = [leaf for sent, leaf in INPUTS if sent.type == POOL]
+    unsent = [row.name for row in FIELDS if not any(e.is_under([row.input_path]) for e in of_pools)]
+
+    assert {POOL, CLUSTER, SUBNET, BUCKET, PROJECT} <= set(GUARDED)
+    assert set(GUARDED) <= {sent.type for sent, _ in INPUTS}
+    assert unsent == []
+
+
 @pytest.mark.parametrize(
-    ("sent", "leaf"),
-    cases(
-        [(sent, leaf) for sent, leaf in INPUTS if sent.type in GUARDED],
-        HAS_NO_ROW,
-        "the table has no row for this input, so a change to it passes as an update, unasked",
-    ),
+    ("sent", "leaf"), cases((sent, leaf) for sent, leaf in INPUTS if sent.type in GUARDED)
 )
 def test_every_input_of_a_guarded_type_has_a_row(sent, leaf):
     assert leaf.is_under(rule.path for rule in resources.kind_of(sent.type).rules)
@@ -176,12 +170,7 @@ def test_every_input_of_a_guarded_type_has_a_row(sent, leaf):
 
 @pytest.mark.parametrize(
     ("sent", "leaf"),
-    cases(
-        # The provider cannot judge these. The last test holds it to that list.
-        [each for each in INPUTS if not each[1].is_under(gcp_plugin.NEWER_THAN_THE_PROVIDER)],
-        IS_REPLACED_UNFORESEEN,
-        "the table takes a change to this input for an update, and the provider replaces",
-    ),
+    cases((sent, leaf) for sent, leaf in INPUTS if can_be_asked(sent.type, leaf.path)),
 )
 def test_the_table_foresees_a_change_to_any_input_that_we_send(providers, sent, leaf):
     resource = subject(providers, sent.type, f"::{sent.name}")
@@ -191,6 +180,24 @@ def test_the_table_foresees_a_change_to_any_input_that_we_send(providers, sent, 
     verdict = providers.verdict(resource, changed)
 
     assert verdict == tables_verdict(sent.type, rule, resource["inputs"], changed)
+
+
+@pytest.mark.parametrize(("kind", "path"), other_values.BESIDE_OURS, ids=short_id)
+def test_a_row_for_a_whole_block_holds_for_what_we_do_not_send_in_it(providers, kind, path):
+    """An adopted resource may have these, and loses them when we send the block."""
+    resource = subject(providers, kind)
+    rule = resources.rule_at(kind, path)
+    changed = with_value(resource["inputs"], path, other_values.BESIDE_OURS[kind, path])
+
+    assert (providers.verdict(resource, changed), rule.effect) == ("update", Effect.UPDATE)
+
+
+@pytest.mark.parametrize(("kind", "path"), READ_IN_THE_SOURCE, ids=short_id)
+def test_the_table_goes_by_the_source_where_the_provider_lacks_a_field(kind, path):
+    lacking = (*gcp_plugin.NEWER_THAN_THE_PROVIDER, *gcp_plugin.BETA_NODE_CONFIG)
+
+    assert path.removeprefix("nodeConfig.") in lacking
+    assert VERDICTS.get(resources.rule_at(kind, path).effect) == READ_IN_THE_SOURCE[kind, path]
 
 
 @pytest.mark.parametrize(

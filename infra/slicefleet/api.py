@@ -99,7 +99,6 @@ def up(
     environment does not hold.
     """
     from slicefleet.deploy.bring_up import BringUp, UpRequest
-    from slicefleet.deploy.drain import reopen
     from slicefleet.deploy.work import carry_out
 
     request = UpRequest(
@@ -108,9 +107,8 @@ def up(
     loaded = load_stack(stack)
     loaded.report.valid_spec()  # before a sandbox is made or a passphrase asked for
     backend = open_backend(loaded, Caller(on_event, stop or Stop(), ask_passphrase), sandbox)
-    if not preview:
-        reopen(backend, loaded.spec.site)
-    return carry_out(BringUp(backend, request), backend, preview=preview, confirm=confirm)
+    work = BringUp(backend, request, only_looks=preview)
+    return carry_out(work, backend, preview=preview, confirm=confirm)
 
 
 def down(

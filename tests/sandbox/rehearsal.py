@@ -116,6 +116,7 @@ class Rehearsal:
 
             def change(args):
                 if args.type_.endswith(":NodePool") and {of!r} in args.name:
+                    assert args.props["nodeConfig"]["machineType"]
                     put_at(args.props, {path!r}, {value!r})
                     return pulumi.ResourceTransformResult(args.props, args.opts)
 

@@ -17,6 +17,8 @@ def test_each_slice_goes_as_it_falls_idle_and_the_deadline_names_who_is_left(fle
     fleet.occupy("dev-np-2", job="short")
     fleet.occupy("dev-np-3", job="long")
     fleet.edit({"slices.np.count": 1})
+    # Like most transforms, it counts on every slice having a nodeConfig.
+    fleet.transform("nodeConfig.gvnic.enabled", True)
 
     running = fleet.start_up("--drain", "1h", "--allow-loss", "np")
     running.until("the idle slice has gone", lambda: "dev-np-1" not in fleet.slices())
@@ -36,12 +38,12 @@ def test_each_slice_goes_as_it_falls_idle_and_the_deadline_names_who_is_left(fle
 
 def test_the_next_up_reopens_what_a_killed_drain_left_closed(fleet):
     fleet.occupy()
-    fleet.edit({"slices.np.count": 3})
-    running = fleet.start_up("--drain", "1h")
+    fleet.edit({"name": "moved"})
+    running = fleet.start_up("--drain", "1h", "--allow-loss", "cluster")
     running.until("it waits", lambda: "waiting up to" in running.text)
     running.process.kill()
     running.wait(expect=None)
-    assert fleet.closed() == pools(3)
+    assert fleet.closed() == pools(0, 1, 2, 3)
 
     fleet.up(expect=3)
 

@@ -115,6 +115,19 @@ def test_a_secret_that_changed_is_seen_through_its_mask(differing, harm):
     assert (found and found.op) == harm
 
 
+def test_a_new_label_on_the_cluster_is_no_loss_however_the_provider_reports_it():
+    paths = ['resourceLabels["a-b"]', "effectiveLabels.a", "terraformLabels", "pulumiLabels"]
+    event = {
+        "op": "update",
+        "type": CLUSTER,
+        "urn": f"urn:pulumi:dev::p::slicefleet:index:Fleet${CLUSTER}::dev",
+        "old": {"id": "x", "inputs": {}},
+        "new": {"inputs": {"resourceLabels": {"a-b": "c"}}},
+        "detailedDiff": dict.fromkeys(paths, 1),
+    }
+    assert harm_of(step_in(event)) is None
+
+
 def test_orders_and_refusals_cross_between_the_command_and_the_program_whole():
     stage = Stage(frozenset("a"), frozenset("b"), frozenset("c"))
     orders = Orders(Consent.parse("np"), stage, True, True, True, Live().applied)

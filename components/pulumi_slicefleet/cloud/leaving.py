@@ -8,8 +8,13 @@ import pulumi_gcp as gcp
 
 from pulumi_slicefleet.cloud.cluster import Cluster
 from pulumi_slicefleet.cloud.input_names import inputs_of
+from pulumi_slicefleet.cloud.node_pool import make_node_pool
 from pulumi_slicefleet.observe.model import LivePool
+from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.resources.components import SLICE_GROUP
+from pulumi_slicefleet.spec.shapes import parse_shape
+from pulumi_slicefleet.spec.site import pool_index
+from pulumi_slicefleet.spec.slices import ResolvedSettings, SliceSettings
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ def keep_held_slices(
 ) -> list[pulumi.Resource]:
     """Declare each under its old URN with its old inputs, or the engine would delete it."""
     site, parents = cluster.site, dict(groups)
+    references = {"cluster": cluster.cluster.name}
     kept: list[pulumi.Resource] = []
     for pool in (each for each in changeover.leaving if each.name in changeover.held):
         group = pool.group or ""
@@ -40,17 +46,12 @@ def keep_held_slices(
         unchanged = pulumi.ResourceOptions(
             parent=parents[group],
             ignore_changes=inputs_of(gcp.container.NodePoolArgs),
-            delete_before_replace=True,
         )
-        kept.append(
-            gcp.container.NodePool(
-                pool.name,
-                name=pool.name,
-                project=site.project,
-                location=site.region,
-                cluster=cluster.cluster.name,
-                node_count=0,
-                opts=unchanged,
-            )
-        )
+        kept.append(make_node_pool(site, _as_it_stands(pool), references, unchanged))
     return kept
+
+
+def _as_it_stands(live: LivePool) -> Pool:
+    """The engine ignores these inputs, but users' transforms expect those of any slice."""
+    shape, origin = live.shape or parse_shape("v5litepod-1"), ResolvedSettings(SliceSettings(), {})
+    return Pool(live.name, live.group or "", pool_index(live.name), shape, live.settings, origin)

@@ -24,7 +24,7 @@ from pulumi_slicefleet.wording import listed
 from slicefleet.backends.protocol import Backend
 from slicefleet.deploy.adopted import stale_record
 from slicefleet.deploy.convergence import Convergence
-from slicefleet.deploy.drain import Drain, Occupancy
+from slicefleet.deploy.drain import Drain, Occupancy, reopen
 from slicefleet.deploy.outcome import Outcome, RefusedPartWayError, ResourceFailure
 from slicefleet.deploy.rolling import Roll, require_rollable
 from slicefleet.stop import StoppedError
@@ -52,14 +52,20 @@ class UpRequest:
 
 
 class BringUp:
-    """Making one raises whatever the guards or the preflight refuse. Nothing has changed then."""
+    """Making one raises whatever the guards or the preflight refuse.
 
-    def __init__(self, backend: Backend, request: UpRequest) -> None:
+    Nothing has changed then, but that slices which a killed drain left closed are open again.
+    """
+
+    def __init__(self, backend: Backend, request: UpRequest, *, only_looks: bool = False) -> None:
         self._backend, self._request, self._caller = backend, request, backend.engine.caller
         self._spec = spec = backend.stack.spec
         reader, state, orders = backend.reader, backend.engine.read_state(), request.orders
 
         guard_ownership(spec, reader, state.sites)
+        self._sites = list({site.cluster_id: site for site in (*state.sites, spec.site)}.values())
+        for site in () if only_looks else self._sites:
+            reopen(backend, site)
         # To a drain, a job is something to wait for.
         going, past_jobs = (
             ((), Consent.parse(WHOLE_CLUSTER)) if orders.spares_jobs else (None, request.consent)
@@ -77,7 +83,6 @@ class BringUp:
             self._caller.note(str(finding))
 
         self._runs = Convergence(backend, state, self._lost, request.recreate)
-        self._sites = list({site.cluster_id: site for site in (*state.sites, spec.site)}.values())
         self._waiting = {loss.pool.name for loss in self._lost if loss.pool} | {*request.recreate}
         self._give_up_at = 0.0
 

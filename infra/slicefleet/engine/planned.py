@@ -1,5 +1,6 @@
 """From the event of a step to the step that the guards judge."""
 
+import re
 from typing import Any
 
 from pulumi_slicefleet import _sdk
@@ -14,6 +15,8 @@ _OPS: dict[str, Any] = {
         ("replace", "create-replacement", "delete-replaced", "import-replacement"), "replace"
     ),
 }
+_DERIVED = re.compile(r"\b(effective[A-Z]|terraformLabels|pulumiLabels)")
+"""Outputs that the provider works out from inputs, and reports beside them."""
 
 
 def step_in(event: Json) -> Step | None:
@@ -23,7 +26,9 @@ def step_in(event: Json) -> Step | None:
         return None
     if not any(is_ours(each) for each in _sdk.ancestor_types_in(event["urn"])):
         return None
-    differing = list(event.get("detailedDiff") or event.get("diffs") or event.get("keys") or ())
+    paths = event.get("detailedDiff") or event.get("diffs") or event.get("keys") or ()
+    whole = dict.fromkeys(path.partition("[")[0] for path in paths)  # a list or a map, not its item
+    differing = [path for path in whole if not _DERIVED.search(path)]
     old_inputs, new_inputs, old_outputs = (
         _sdk.without_bookkeeping(each or {})
         for each in (old.get("inputs"), new.get("inputs"), old.get("outputs"))

@@ -129,6 +129,8 @@ class Engine:
                 finally:
                     _wind_down(process, stop)
             errors.seek(0)
+            if process.returncode == -signal.SIGKILL and not run.is_interrupted:
+                run.problems.append("Pulumi was killed. Run the same command again to go on.")
             if not (run.ok or run.is_interrupted or run.errors or run.problems):
                 raise _failure(errors.read())
         return run

@@ -122,10 +122,11 @@ def test_a_protected_destroy_deletes_nothing_even_once_the_file_says_otherwise(g
     guarded.edit({"cluster.deletionProtection": False})
 
     plain = guarded.pulumi("destroy", "--yes", "--skip-preview", check=False)
+    as_told = guarded.pulumi("destroy", "--yes", "--skip-preview", "--run-program", check=False)
     ours = guarded.slicefleet("down", "dev", "--yes", check=False)
 
-    assert plain.code != 0
-    assert "protect" in plain.text
+    assert (plain.code != 0, "--run-program" in plain.text) == (True, True), plain.text
+    assert (as_told.code != 0, "protect" in as_told.text) == (True, True), as_told.text
     assert (ours.code, "run `up`" in ours.text) == (1, True), ours.text
     assert recorded() == before
 

@@ -52,7 +52,7 @@ def test_a_protected_destroy_is_refused_before_anything_is_deleted(fleet):
     assert warned != any("resourceHooks" in each for each in fleet.state()["resources"])
     fleet.edit({"cluster.deletionProtection": False})
 
-    assert "protect" in refusal(fleet, "destroy")
+    assert ("protect" if warned else "delete hooks") in refusal(fleet, "destroy")
     assert "run `up`" in fleet.down(expect=1).json["error"]["fix"]
 
 

@@ -63,6 +63,16 @@ def test_what_an_update_does_to_a_slice(old, new, outputs, harm):
     assert (found and found.op) == harm
 
 
+@pytest.mark.parametrize(
+    "told", [{"ignored": ["nodeConfig"]}, {"differing": ["nodeConfig.labels"]}]
+)
+def test_an_input_that_the_provider_leaves_alone_may_differ_from_the_cloud(told):
+    step = on_pool(
+        "update", old_inputs=disk(100), new_inputs=disk(100), old_outputs=disk(50), **told
+    )
+    assert harm_of(step) is None
+
+
 def test_only_the_slice_that_the_guards_allowed_may_go():
     require(Live(), on_pool("delete"), np={"count": 3})
     said = refusal(lambda: require(Live(), on_pool("delete", "train-np-2"), np={"count": 3}))

@@ -33,6 +33,16 @@ class Step:
     differing: Collection[str] = ()
     """The inputs on which the provider found a difference. Only a preview tells."""
     is_retained: bool = False
+    ignored: Collection[str] = ()
+    """The inputs that the provider was told to leave alone. Only a hook knows."""
+
+    def may_change(self, path: str) -> bool:
+        def overlaps(paths: Collection[str]) -> bool:
+            return any(
+                f"{a}.".startswith(f"{b}.") for p in paths for a, b in ((p, path), (path, p))
+            )
+
+        return overlaps(self.differing) if self.differing else not overlaps(self.ignored)
 
 
 @dataclass(frozen=True)
@@ -86,7 +96,8 @@ def _harmful_updates(step: Step, is_slice: bool) -> Iterator[tuple[str, Effect]]
     # After a refresh the provider also undoes what was changed by hand.
     for rule in kind.rules:
         was, sent = value_at(step.old_outputs, rule.path), value_at(step.new_inputs, rule.path)
-        if rule.effect is Effect.RECREATE_NODES and was and sent and not holds(was, sent):
+        differs = was and sent and not holds(was, sent)
+        if differs and rule.effect is Effect.RECREATE_NODES and step.may_change(rule.path):
             yield rule.path, rule.effect
     for path in step.differing:
         is_sent = value_at(step.new_inputs, path) is not None

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Literal
 
@@ -36,7 +37,10 @@ class Watch:
         self._going = {loss.pool.name for loss in going if loss.pool}
         self._at_risk = [] if pulumi.runtime.is_dry_run() else permit.only_if_idle(going)
         self._turn, self._snapshot, self._taken_at = asyncio.Lock(), reader, 0.0
+        # The loop's own threads may all be taken by calls that wait for this answer.
+        self._thread = ThreadPoolExecutor(1)
         self._declared: dict[tuple[str, str], pulumi.Resource] = {}
+        self._ignored: dict[tuple[str, str], Sequence[str]] = {}
         self._deleted: list[pulumi.Resource] = []
         self._giving_up: asyncio.Future[None] | None = None
 
@@ -93,6 +97,7 @@ class Watch:
         self, args: pulumi.ResourceTransformArgs
     ) -> pulumi.ResourceTransformResult | None:
         """This comes after the program's own transforms, which may have made new options."""
+        self._ignored[args.type_, args.name] = args.opts.ignore_changes or ()
         is_ours = (args.type_, args.name) in self._declared
         if not (is_ours and (hooks := self._missing_hooks(args.type_, args.opts))):
             return None
@@ -122,7 +127,8 @@ class Watch:
             _sdk.without_bookkeeping(await _sdk.hook_value(each or {}))
             for each in (args.old_inputs, args.new_inputs, args.old_outputs)
         ]
-        step = Step(op, args.type, args.name, args.id, old, new, outputs)
+        ignored = self._ignored.get((args.type, args.name), ())
+        step = Step(op, args.type, args.name, args.id, old, new, outputs, ignored=ignored)
         replaced = self._declared.get((step.type, step.name)) if op == "delete" else None
         try:
             await self._ask(lambda reader: self._permit.require([step], reader))
@@ -157,7 +163,7 @@ class Watch:
             if self._taken_at < asked_at:
                 self._snapshot, self._taken_at = CachingReader(self._reader), time.monotonic()
             with without_traceback():
-                await asyncio.to_thread(judge, self._snapshot)
+                await asyncio.wrap_future(self._thread.submit(judge, self._snapshot))
 
 
 def _arm(args: pulumi.StateMigrationArgs) -> pulumi.StateMigrationResult | None:

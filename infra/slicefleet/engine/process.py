@@ -250,7 +250,7 @@ def _fix_for(said: str, stack: str) -> str:
         )
     if "PULUMI_ACCESS_TOKEN" in said:
         return f"Choose where the state lives with `pulumi login gs://BUCKET`. {rehearse}"
-    if re.search(r"newer than what|too new", said):
+    if re.search(r"unsupported checkpoint version|newer than what", said):
         return (
             "A newer Pulumi wrote this state, with the hooks that guard a protected stack. Put "
             "that Pulumi on the PATH. To go back to this one, first run `up` once with the newer "

@@ -1,0 +1,35 @@
+"""The brought-up projects that sequences start from, on one engine and one copy of the source."""
+
+import os
+
+from filelock import FileLock
+
+from tests.sandbox.machine.stack import first_stack
+from tests.sandbox.rehearsal import Rehearsal
+
+
+class Projects:
+    def __init__(self, folder, pulumi=None, source=None):
+        """`pulumi` is a CLI to put on PATH; `source`, a folder with `components` and `infra`."""
+        self.folder = folder
+        self.env = {}
+        folder.mkdir(parents=True, exist_ok=True)
+        if pulumi:
+            self.env["PATH"] = f"{pulumi.absolute().parent}{os.pathsep}{os.environ['PATH']}"
+        if source:
+            self.env["PYTHONPATH"] = f"{source / 'components'}{os.pathsep}{source / 'infra'}"
+
+    def copy(self, name, is_protected):
+        project = self._first(is_protected).copy(self.folder / name)
+        project.env |= self.env
+        return project
+
+    def _first(self, is_protected):
+        folder = self.folder / ("protected" if is_protected else "unprotected")
+        with FileLock(f"{folder}.lock"):
+            if not (folder / "report.json").exists():
+                project = Rehearsal.new(folder)
+                project.env |= self.env
+                first_stack(is_protected).write(project)
+                (folder / "report.json").write_text(project.up().out)
+        return Rehearsal(folder)

@@ -1,6 +1,7 @@
 """One `up` or `down`: how it is asked for, and what it answers."""
 
 import json
+import re
 from dataclasses import dataclass
 
 FOREIGN = "belongs to a state"
@@ -49,6 +50,11 @@ class Answer:
         failed = sorted(f"{each['name']}: {each['reason']}" for each in report.get("failed", ()))
         message = "; ".join(filter(None, [error.get("message"), *failed]))
         return cls(outcome.code, message, error.get("fix", ""))
+
+    @property
+    def asks_for(self):
+        asked = re.search(r"--allow-loss ([\w:,-]+)", self.fix) if self.code == 3 else None
+        return tuple(asked[1].split(",")) if asked else ()
 
     def __str__(self):
         said = " ".join(self.message.split())[:240] if self.code > 0 else ""

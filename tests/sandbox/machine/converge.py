@@ -1,14 +1,11 @@
 """With no more faults, do as `up` says until it exits 0."""
 
-import re
-
 from tests.sandbox.machine.command import FOREIGN, Command
 from tests.sandbox.machine.invariants import CONVERGENCE, ViolationError
 from tests.sandbox.machine.states import clusters_in
 
 ROUNDS = 6
 
-_ASKED = re.compile(r"--allow-loss ([\w:,-]+)")
 _LIFT = "deletionProtection: false"
 
 
@@ -21,8 +18,7 @@ def converge(world, *, may_lift=True):
         if answer == last and FOREIGN not in answer.message:
             break
         last = answer
-        if answer.code == 3 and (asked := _ASKED.search(answer.fix)):
-            consent.update(asked[1].split(","))
+        consent.update(answer.asks_for)
         if _LIFT in answer.fix and may_lift:
             _lift_protection(world)
     raise ViolationError(CONVERGENCE, [f"it still ends with {answer}"])

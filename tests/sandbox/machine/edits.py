@@ -25,6 +25,13 @@ def without(stack, dice):
     return edits | ({f"{key}.count": len(indexes) - 1} if way == "drop" else {})
 
 
+def indexes(stack, dice):
+    """`count` and `without` at once, whatever they were."""
+    key = f"slices.{_group(stack, dice)}"
+    listed = dice.pick((None, None, [0], [1], [0, 1], [0, 1, 2]))
+    return {f"{key}.count": dice.pick((1, 2, 3)), f"{key}.without": listed}
+
+
 def capacity(stack, dice):
     key = f"slices.{_group(stack, dice)}"
     keys = (f"{key}.capacity", f"{key}.reservation")

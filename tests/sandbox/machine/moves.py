@@ -77,8 +77,9 @@ def _has_work(world):
 
 
 MOVES = {
-    "count": _edit(12, edits.count),
-    "without": _edit(8, edits.without),
+    "count": _edit(9, edits.count),
+    "without": _edit(6, edits.without),
+    "indexes": _edit(4, edits.indexes),
     "capacity": _edit(4, edits.capacity),
     "type": _edit(2, edits.slice_type),
     "disk": _edit(3, edits.disk),
@@ -104,7 +105,7 @@ MOVES = {
     ),
     "lose-state": Move(1, _lose_state, lambda world: world.states.is_at_rest),
     "up": Move(22, runs.up),
-    "converge": Move(4, _converge, _has_work),
+    "converge": Move(8, _converge, _has_work),
     "ctrl-c-in-up": Move(3, runs.stopped("up", POLITE_STOPS), _has_work),
     "kill-in-up": Move(4, runs.stopped("up", KILLS), _has_work),
     "job-starts-during-up": Move(4, runs.job_starts_during_up, _has_work),

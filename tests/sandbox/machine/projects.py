@@ -1,6 +1,8 @@
 """The brought-up projects that sequences start from, on one engine and one copy of the source."""
 
 import os
+import tempfile
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -20,7 +22,9 @@ class Projects:
             self.env["PYTHONPATH"] = f"{source / 'components'}{os.pathsep}{source / 'infra'}"
 
     def copy(self, name, is_protected):
-        project = self._first(is_protected).copy(self.folder / name)
+        folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.folder))
+        folder.rmdir()  # only its name is wanted
+        project = self._first(is_protected).copy(folder)
         project.env |= self.env
         return project
 

@@ -105,6 +105,8 @@ def _some_down(world, dice):
 def _some_consent(world, dice):
     if not dice.takes("consent"):
         return ()
+    if world.asked_for and dice.pick((True, False)):
+        return world.asked_for
     live = world.cloud.slices()
     is_moving = world.cloud.clusters().keys() != {world.stack.name}
     weights = {"cluster": 12 if is_moving else 1, "groups": 4 * bool(live), "pool": bool(live)}

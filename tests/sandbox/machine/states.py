@@ -34,7 +34,8 @@ class States:
     def now(self):
         if not self._project.state_file.exists():
             return {}
-        return json.loads(self._project.state_file.read_text())["checkpoint"].get("latest") or {}
+        checkpoint = json.loads(self._project.state_file.read_text())["checkpoint"]
+        return checkpoint.get("latest") or checkpoint.get("Latest") or {}  # as an import spells it
 
     @property
     def is_at_rest(self):

@@ -21,6 +21,8 @@ class World:
         self.earlier = []
         self.settled = stack
         """What the last command brought up, if nothing has disturbed that since."""
+        self.asked_for = ()
+        """The consent that the last command wanted."""
         self.story = []
         self.commands = 0
 
@@ -51,7 +53,7 @@ class World:
         self.tell(f"  -> {answer}")
         judge(record)
 
-        self.settled = None
+        self.settled, self.asked_for = None, answer.asks_for
         if (command.verb, answer.code) == ("up", 0):
             self.settled = self._last_applied = record.stack
         # The way back that the refusal names.

@@ -1,7 +1,7 @@
 """From pydantic's errors to findings that name the fix."""
 
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from pulumi_slicefleet.findings import Finding, Key
@@ -58,6 +58,13 @@ _EXPECTED = {
 }
 
 
+def explain_all(errors: Iterable["ErrorDetails"]) -> Iterator[Finding]:
+    for error in errors:
+        yield explain(error)
+        if isinstance(cause := error.get("ctx", {}).get("error"), InvalidValueError):
+            yield from (explain({**error, "ctx": {"error": each}}) for each in cause.others)
+
+
 def explain(error: "ErrorDetails") -> Finding:
     key = tuple(str(part) for part in error["loc"] if part != "[key]")
     context, kind = error.get("ctx", {}), error["type"]
@@ -84,7 +91,7 @@ def explain(error: "ErrorDetails") -> Finding:
 
 def meant_key(key: Key) -> Key | None:
     """The key that an unknown one is probably a misspelling of."""
-    match = closest(key[-1], keys_below(key[:-1]))
+    match = closest(key[-1].partition(":")[0], keys_below(key[:-1]))
     return (*key[:-1], match) if match else None
 
 
@@ -104,6 +111,10 @@ def _known_key(key: Key) -> str:
         return hint
     if len(key) == 1 and "." in key[0]:
         return "`pulumi config set` needs `--path` to set a nested key. Remove this one, and retry."
+    if ":" in key[-1] and (meant := meant_key(key)):
+        if len(key) == 1:
+            return f"Only one colon may be in a key. Write the rest below `slicefleet:{meant[0]}`."
+        return f"Put a space after the colon: `{meant[-1]}: {key[-1].partition(':')[2]}`."
     return suggestion(key[-1], keys_below(key[:-1]))
 
 

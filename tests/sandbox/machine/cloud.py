@@ -8,10 +8,7 @@ from dataclasses import replace
 from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.resources import CLUSTER, POOL
 from slicefleet.backends.sandbox.pools import REPAIR_SECONDS
-from slicefleet.backends.sandbox.store import JOB, Resource, Store
-
-CLOSED = "closed"
-"""The type of a record that keeps new jobs off the pool whose name is its ID."""
+from slicefleet.backends.sandbox.store import CLOSED, JOB, Resource, Store
 
 _COLUMNS = "inputs outputs type id cluster created_at operation done_at error repaired_at".split()  # noqa: SIM905
 # Comparing before and after would miss a pool that came and went, and the order of it all.

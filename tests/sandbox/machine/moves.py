@@ -72,7 +72,7 @@ def _is_unprotected(world):
 
 
 def _has_work(world):
-    """Else a run ends before anything can happen to it."""
+    """Else an `up` ends before anything can happen to it."""
     return world.stack != world.settled
 
 

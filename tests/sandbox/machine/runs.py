@@ -59,12 +59,13 @@ def edit_during_retry(world, dice):
     """A stock-out lasts for the whole run, so Ctrl-C ends it at its second pause."""
     wanted, live = list(world.stack.slices()), world.cloud.slices()
     missing = [name for name in wanted if name not in live]
-    short = dice.pick(missing or wanted)
+    # Mostly the last, so that a lower count is a cure and the retry gets as far as deleting.
+    short = dice.pick([*(missing or wanted), *[(missing or wanted)[-1]] * 3])
     edit = dice.pick((edits.count, edits.count, edits.without, edits.capacity))(world.stack, dice)
     command = Command(
         consent=_some_consent(world, dice),
         recreate=None if missing else short,
-        retry_for="1h",
+        retry_for="5m",
         faults=(("stockout", short),),
     )
 

@@ -3,6 +3,7 @@
 from tests.sandbox.machine.invariants import agreement, conduct, consent
 
 CONSENT = "no loss without consent"
+THRIFT = "a slice that is right is left alone"
 BATCH = "a batch bounds the loss"
 AGREEMENT = "exit 0 means that cloud, state and file agree"
 CONVERGENCE = "up converges"
@@ -12,6 +13,7 @@ MANNERS = "no traceback, hang or wrong exit code"
 
 _CHECKS = {
     CONSENT: consent.losses_without_consent,
+    THRIFT: consent.needless_losses,
     BATCH: consent.losses_beyond_the_batch,
     AGREEMENT: agreement.disagreements,
     CONVERGENCE: conduct.work_in_a_repeat,

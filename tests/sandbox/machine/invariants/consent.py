@@ -4,6 +4,7 @@ from collections import Counter
 
 from pulumi_slicefleet.resources import CLUSTER, POOL
 from tests.sandbox.machine.cloud import group_of, name_of
+from tests.sandbox.machine.stack import settings_of
 
 
 def losses_without_consent(record):
@@ -17,6 +18,15 @@ def losses_without_consent(record):
         elif not (is_named or loss.was_dead):
             unnamed.append(loss)
     yield from (_unasked_in_up if command.verb == "up" else _unasked_in_down)(record, unnamed)
+
+
+def needless_losses(record):
+    """Consent lets a run lose what it must, and no more."""
+    wanted = record.stack.slices() if record.command.verb == "up" else {}
+    for loss in record.losses:
+        is_right = not loss.was_dead and wanted.get(loss.name) == settings_of(loss.pool.inputs)
+        if is_right and loss.name != record.command.recreate:
+            yield f"{loss.name} was {loss.how}"
 
 
 def losses_beyond_the_batch(record):

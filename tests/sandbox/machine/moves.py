@@ -76,6 +76,10 @@ def _has_work(world):
     return world.stack != world.settled
 
 
+def _may_wait(world):
+    return _has_work(world) and world.cloud.jobs()
+
+
 MOVES = {
     "count": _edit(9, edits.count),
     "without": _edit(6, edits.without),
@@ -104,14 +108,14 @@ MOVES = {
         lambda world: world.states.saved and world.states.is_at_rest,
     ),
     "lose-state": Move(1, _lose_state, lambda world: world.states.is_at_rest),
-    "up": Move(22, runs.up),
+    "up": Move(20, runs.up, _has_work),
+    "up-again": Move(4, runs.up, lambda world: not _has_work(world)),
     "converge": Move(8, _converge, _has_work),
     "ctrl-c-in-up": Move(3, runs.stopped("up", POLITE_STOPS), _has_work),
     "kill-in-up": Move(4, runs.stopped("up", KILLS), _has_work),
     "job-starts-during-up": Move(4, runs.job_starts_during_up, _has_work),
-    "jobs-end-during-drain": Move(
-        3, runs.jobs_end_during_drain, lambda world: _has_work(world) and world.cloud.jobs()
-    ),
+    "jobs-end-during-drain": Move(3, runs.jobs_end_during_drain, _may_wait),
+    "stop-during-drain": Move(2, runs.stop_during_drain, _may_wait),
     "edit-during-retry": Move(1, runs.edit_during_retry, lambda world: world.stack.slices()),
     "down": Move(2, runs.down),
     "ctrl-c-in-down": Move(2, runs.stopped("down", POLITE_STOPS), _is_unprotected),

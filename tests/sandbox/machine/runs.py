@@ -55,6 +55,17 @@ def jobs_end_during_drain(world, dice):
     world.run(replace(_some_up(world, dice), drain="20s", faults=()), leave)
 
 
+def stop_during_drain(world, dice):
+    way = dice.pick(("Ctrl-C", "SIGTERM", "kill -9", "kill -9"))
+
+    def stop(steering):
+        if steering.until_closed():
+            world.tell(f"  once a slice is closed, {way}")
+            steering.stop(way)
+
+    world.run(replace(_some_up(world, dice), drain="20s", faults=()), stop)
+
+
 def edit_during_retry(world, dice):
     """A stock-out lasts for the whole run, so Ctrl-C ends it at its second pause."""
     wanted, live = list(world.stack.slices()), world.cloud.slices()

@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import sys
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,10 +66,12 @@ class FleetMachine(RuleBasedStateMachine):
         with self._recording():
             MOVES[name].make(self.world, dice)
 
-    def end(self):
-        if not self._sequence.violated:
-            self.world.tell("at the end, converge:")
-            with self._recording():
+    def teardown(self):
+        if self.world is None:
+            return
+        with contextlib.closing(self.world), self._recording():
+            if not (self._sequence.violated or sys.exception()):
+                self.world.tell("at the end, converge:")
                 converge(self.world)
         self._sequence.story, self._sequence.commands = self.world.story, self.world.commands
 
@@ -85,12 +88,11 @@ def play(projects, seed, length, mix=EVERYTHING):
     """`length` moves, or up to the first violation, whose folder is then kept."""
     if unknown := mix.keys() - EVERYTHING.keys():
         raise ValueError(f"no such move or option: {', '.join(sorted(unknown))}")
-    sequence, machines = Sequence(seed), []
+    sequence = Sequence(seed)
 
     @hypothesis.seed(seed)
     def machine():
-        machines.append(FleetMachine(projects, sequence, mix))
-        return machines[-1]
+        return FleetMachine(projects, sequence, mix)
 
     settings = hypothesis.settings(
         max_examples=1,
@@ -102,7 +104,6 @@ def play(projects, seed, length, mix=EVERYTHING):
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     run_state_machine_as_test(machine, settings=settings)
-    machines[-1].end()
     if not sequence.violated:
         shutil.rmtree(sequence.folder)
     return sequence

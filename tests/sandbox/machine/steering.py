@@ -20,7 +20,7 @@ _PAUSE, _REPAIR = "short; trying again in", "to be repaired by GKE"
 
 
 class Steering:
-    """Each `until_` returns False if the command ended first. Nothing outlives the `with`."""
+    """Each `until_` returns False if the command ended first."""
 
     def __init__(self, running, project, cloud):
         self._running, self._project, self._cloud = running, project, cloud
@@ -31,13 +31,11 @@ class Steering:
         self._repairs = 0
         self.stopped_by = None
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        if self._running.process.poll() is None:
-            _kill([*self._leader.children(recursive=True), self._leader])
-        _kill(self._orphans)
+    def clean_up(self):
+        """Not before the sequence ends: the next command must cope with a killed one's orphans."""
+        is_running = self._running.process.poll() is None
+        family = [*self._leader.children(recursive=True), self._leader] if is_running else []
+        _kill([*family, *self._orphans])
 
     def until_writes(self, count):
         """Or until a slow step begins. At 0, until the stack is locked."""
@@ -81,8 +79,7 @@ class Steering:
         return self._running.wait(expect=None)
 
     def _until(self, check):
-        # What an orphaned engine goes on to do is still this command's doing.
-        while self._running.process.poll() is None or any(map(_is_alive, self._orphans)):
+        while self._running.process.poll() is None:
             if check():
                 return True
             if (repairs := self._running.text.count(_REPAIR)) > self._repairs:
@@ -91,13 +88,6 @@ class Steering:
             if time.monotonic() > self._deadline:
                 raise ViolationError(MANNERS, [f"it ran for over {_LONGEST_COMMAND} s"])
             time.sleep(0.05)
-        return False
-
-
-def _is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
         return False
 
 

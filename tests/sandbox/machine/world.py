@@ -25,6 +25,7 @@ class World:
         """The consent that the last command wanted."""
         self.story = []
         self.commands = 0
+        self._steerings = []
 
     def tell(self, line):
         self.story.append(line)
@@ -61,6 +62,10 @@ class World:
             self.restore(newest)
         return answer
 
+    def close(self):
+        for steering in self._steerings:
+            steering.clean_up()
+
     def _record(self, command, meanwhile, is_slow):
         stack, is_foreign = self.stack, self.states.is_foreign(self.stack.name)
         self.cloud.forget_writes()
@@ -68,10 +73,10 @@ class World:
 
         flags = [*command.flags, *(("--latency", FOREVER) if is_slow else ())]
         running = self._project.start(command.verb, "dev", "--sandbox", "--yes", "--json", *flags)
-        with Steering(running, self._project, self.cloud) as steering:
-            if meanwhile:
-                meanwhile(steering)
-            answer = Answer.of(steering.finish())
+        self._steerings.append(steering := Steering(running, self._project, self.cloud))
+        if meanwhile:
+            meanwhile(steering)
+        answer = Answer.of(steering.finish())
         if answer.code == 0:
             self.states.forget_strays_taken_over()
 

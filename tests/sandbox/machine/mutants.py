@@ -82,7 +82,7 @@ MUTANTS = [
     Mutant(
         "edit-during-retry",
         invariants.CONSENT,
-        {"edit-during-retry": 1},
+        {"edit-during-retry": 3, "count": 1, "converge": 3},
         [
             _STEPS_UNJUDGED,
             (

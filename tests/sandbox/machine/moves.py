@@ -101,11 +101,11 @@ MOVES = {
     "job-starts": Move(10, _start_job, lambda world: world.cloud.open_slices()),
     "job-ends": Move(5, _end_job, lambda world: world.cloud.jobs()),
     "delete-pool": Move(3, _delete_pool, lambda world: world.cloud.slices()),
-    "save-state": Move(4, _save_state, lambda world: world.states.is_at_rest),
+    "save-state": Move(3, _save_state, lambda world: world.states.is_at_rest),
     "restore-state": Move(
         6,
         lambda world, dice: world.restore(dice.pick(world.states.saved)),
-        lambda world: world.states.saved and world.states.is_at_rest,
+        lambda world: world.states.is_at_rest,
     ),
     "lose-state": Move(1, _lose_state, lambda world: world.states.is_at_rest),
     "up": Move(20, runs.up, _has_work),

@@ -44,7 +44,7 @@ MUTANTS = [
     Mutant(
         "old-state",
         invariants.CONSENT,
-        {"save-state": 2, "capacity": 2, "converge": 4, "restore-state": 2, "protected": 4},
+        {"capacity": 1, "converge": 3, "restore-state": 1, "protected": 4},
         [
             _STEPS_UNJUDGED,
             (

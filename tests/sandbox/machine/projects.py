@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from tests.sandbox.machine.stack import first_stack
+from tests.sandbox.machine.states import FIRST_STATE
 from tests.sandbox.rehearsal import Rehearsal
 
 
@@ -31,9 +32,10 @@ class Projects:
     def _first(self, is_protected):
         folder = self.folder / ("protected" if is_protected else "unprotected")
         with FileLock(f"{folder}.lock"):
-            if not (folder / "report.json").exists():
+            if not (folder / FIRST_STATE).exists():
                 project = Rehearsal.new(folder)
                 project.env |= self.env
                 first_stack(is_protected).write(project)
-                (folder / "report.json").write_text(project.up().out)
+                project.up()
+                project.pulumi("stack", "export", "--file", folder / FIRST_STATE, "--stack", "dev")
         return Rehearsal(folder)

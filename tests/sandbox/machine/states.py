@@ -6,6 +6,9 @@ import shutil
 from pulumi_slicefleet.resources import CLUSTER
 from tests.sandbox.machine.cloud import name_of
 
+FIRST_STATE = "state-0.json"
+"""Exported once the project was brought up."""
+
 _STACK = ("--stack", "dev")
 
 
@@ -27,7 +30,7 @@ class States:
         self._project, self._cloud = project, cloud
         self._exports = 0
         self._given_up = []
-        self.saved = []
+        self.saved = [project.folder / FIRST_STATE]
         self.strays = set()
         """The type and ID of what existed when a state without it was put in place."""
 

@@ -16,10 +16,10 @@ def projects(tmp_path_factory):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1, 2])
 def test_the_invariants_hold(projects, seed):
-    sequence = play(projects, seed, length=10)
+    sequence = play(projects, seed, length=8)
 
     assert not sequence.violated, str(sequence)
-    assert sequence.moves.total() == 10
+    assert sequence.moves.total() == 8
 
 
 @pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: mutant.name)

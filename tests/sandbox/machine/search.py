@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import signal
 import sys
 from collections import Counter
 from dataclasses import dataclass, field
@@ -88,6 +89,8 @@ def play(projects, seed, length, mix=EVERYTHING):
     """`length` moves, or up to the first violation, whose folder is then kept."""
     if unknown := mix.keys() - EVERYTHING.keys():
         raise ValueError(f"no such move or option: {', '.join(sorted(unknown))}")
+    # A script's background job ignores Ctrl-C, and so would every command that it starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sequence = Sequence(seed)
 
     @hypothesis.seed(seed)

@@ -11,6 +11,7 @@ from pulumi_slicefleet.addons.image_cache import ImageCache
 from pulumi_slicefleet.addons.jobset import JobSet
 from pulumi_slicefleet.addons.kueue import Kueue
 from pulumi_slicefleet.addons.xpk_config import XpkConfig
+from pulumi_slicefleet.changes.applied import POOLS_OUTPUT
 from pulumi_slicefleet.checks.report import check_spec
 from pulumi_slicefleet.cloud.adopted_cluster import AdoptedCluster
 from pulumi_slicefleet.cloud.as_found import adopted_slices
@@ -181,7 +182,7 @@ class Fleet(pulumi.ComponentResource):
         )
         return {
             "kubeconfig": self.cluster.kubeconfig,
-            "pools": [pool.name for pool in self.supply.wanted],
+            POOLS_OUTPUT: [pool.name for pool in self.supply.wanted],
             "totals": totals_of(spec).as_json(),
             "links": fleet_links(spec.site),
             **({"largeScaleRequest": request} if request else {}),

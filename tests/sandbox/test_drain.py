@@ -20,14 +20,16 @@ def test_each_slice_goes_as_it_falls_idle_and_the_deadline_names_who_is_left(fle
     # Like most transforms, it counts on every slice having a nodeConfig.
     fleet.transform("nodeConfig.gvnic.enabled", True)
 
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
     running = fleet.start_up("--drain", "1h", "--allow-loss", "np")
+    signal.signal(signal.SIGHUP, inherited)
     running.until("the idle slice has gone", lambda: "dev-np-1" not in fleet.slices())
     assert fleet.closed() == pools(2, 3)
     assert "closed dev-np-2" in fleet.run("sandbox", "occupy", "dev", "dev-np-2", expect=1).err
     assert fleet.run("status", "dev", "--sandbox", "--json").json["closed"] == sorted(pools(2, 3))
     fleet.release("short")
     running.until("the next has gone", lambda: "dev-np-2" not in fleet.slices())
-    running.process.send_signal(signal.SIGTERM)
+    running.process.send_signal(signal.SIGHUP)
     running.wait(expect=1)
     assert not fleet.closed()
 

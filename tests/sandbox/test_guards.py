@@ -67,3 +67,16 @@ def test_a_run_that_ends_with_a_dead_pool_fails_and_so_does_the_next(fleet):
     assert "dev-np-5: ERROR: GCE_STOCKOUT" in second.out
     assert fleet.with_status("ERROR") == pools(5)
     assert fleet.slices_in_quota() == 13
+
+
+def test_a_targeted_run_settles_nothing_for_the_other_slices_and_a_transform_does(fleet):
+    first = next(each["urn"] for each in fleet.state()["resources"] if each["urn"].endswith("np-0"))
+    consent = {"SLICEFLEET_ALLOW_LOSS": "np"}
+    fleet.edit({"slices.np.capacity": "spot"})
+    fleet.plain_up("--target", first, env=consent)
+
+    assert "recreate 3 slices" in refusal(fleet, "up")
+
+    fleet.transform("nodeConfig.diskSizeGb", 77)
+    fleet.plain_up(env=consent)
+    fleet.plain_up("--expect-no-changes")

@@ -77,6 +77,19 @@ def test_a_count_that_is_lower_by_one_is_consent_for_one_slice():
     assert "train-np-8" not in said
 
 
+def test_a_lower_count_and_new_entries_in_without_do_not_add_up():
+    live = Live(np={"without": [0, 1, 2]})
+    assert "train-np-5 and train-np-6" in refusal(
+        lambda: live.edit(np={"count": 2, "without": [3, 4]})
+    )
+
+
+def test_a_missing_slice_does_not_make_an_ordinary_shrink_need_consent():
+    live = Live()
+    del live.live.pools["train-np-1"]
+    assert live.edit(np={"count": 2}) == [("delete", "train-np-2"), ("delete", "train-np-3")]
+
+
 def test_removing_more_than_the_limit_needs_consent():
     live, limited = Live(np={"count": 64}), OPEN | {"maxRemovedSlices": 8}
     assert len(live.edit(np={"count": 56}, cluster=limited)) == 8

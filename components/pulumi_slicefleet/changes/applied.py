@@ -10,6 +10,7 @@ from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.site import Site
 
 OUTPUT = "fleet"
+POOLS_OUTPUT = "pools"
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,19 @@ class Applied:
     """The clusters that a move has yet to delete."""
     overridden: frozenset[str] = frozenset()
     """Differences between file and cloud that a run left standing, as a transform's do."""
+    declared: frozenset[str] = frozenset()
+    """The slices that the stack asked for, which have an output of their own."""
 
     @classmethod
     def of(cls, spec: FleetSpec) -> Self:
         owns_network = spec.network.existing is None
-        return cls(spec.site, spec.cluster.deletion_protection, owns_network, spec.adopted)
+        is_protected, declared = (
+            spec.cluster.deletion_protection,
+            (pool.name for pool in spec.pools()),
+        )
+        return cls(
+            spec.site, is_protected, owns_network, spec.adopted, declared=frozenset(declared)
+        )
 
     @classmethod
     def from_outputs(cls, outputs: Mapping[str, Any] | None) -> Self | None:
@@ -46,6 +55,7 @@ class Applied:
             adopted,
             tuple(filter(None, earlier)),
             frozenset(record.get("overridden", ())),
+            frozenset((outputs or {}).get(POOLS_OUTPUT) or ()),
         )
 
     @property

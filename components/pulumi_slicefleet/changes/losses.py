@@ -97,12 +97,20 @@ def _losses(spec: FleetSpec, applied: Applied | None, live: LiveCluster) -> Iter
 
     before = applied.cluster_plan if applied else ClusterPlan()
     overridden = applied.overridden if applied else ()
+    declared = applied.declared if applied else frozenset()
     for group, pools in grouped(slices, lambda pool: pool.group or "").items():
         for pool in (each for each in pools if each.name in wanted):
             if harmful := harmful_differences(wanted[pool.name], pool, overridden):
                 yield Loss(harmful[0].effect, pool, harmful[0].key, "; ".join(map(str, harmful)))
         leaving = [pool for pool in pools if pool.name not in wanted]
-        for loss in _removals(spec, group, leaving, len(pools)):
+        # A slice that was asked for and is missing counted towards the old `count` too.
+        is_as_declared = all(pool.name in declared for pool in leaving)
+        lacking = [
+            name
+            for name in declared - live.pools.keys()
+            if name in wanted and wanted[name].group == group
+        ]
+        for loss in _removals(spec, group, leaving, len(pools) + len(lacking) * is_as_declared):
             yield _minding_new_claims(loss, before)
 
 
@@ -140,6 +148,7 @@ def _removals(spec: FleetSpec, name: str, leaving: Sequence[LivePool], size: int
     unlisted = sorted(
         (pool.name for pool in leaving if pool_index(pool.name) not in listed), key=pool_index
     )
+    size -= len(leaving) - len(unlisted)
     counted_out = set(unlisted[::-1][: max(0, size - group.count)])
     for pool in leaving:
         if pool_index(pool.name) in listed:

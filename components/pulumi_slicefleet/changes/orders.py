@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from pulumi_slicefleet import environment
-from pulumi_slicefleet.changes.applied import OUTPUT, Applied
+from pulumi_slicefleet.changes.applied import OUTPUT, POOLS_OUTPUT, Applied
 from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.wording import names_in
 
@@ -59,6 +59,7 @@ class Orders:
             "isGradual": self.is_gradual,
             "sparesJobs": self.spares_jobs,
             OUTPUT: self.applied and self.applied.as_output(),
+            POOLS_OUTPUT: self.applied and sorted(self.applied.declared),
         }
         return {
             environment.ALLOW_LOSS: str(self.consent),

@@ -37,12 +37,10 @@ class Step:
     """The inputs that the provider was told to leave alone. Only a hook knows."""
 
     def may_change(self, path: str) -> bool:
-        def overlaps(paths: Collection[str]) -> bool:
-            return any(
-                f"{a}.".startswith(f"{b}.") for p in paths for a, b in ((p, path), (path, p))
-            )
-
-        return overlaps(self.differing) if self.differing else not overlaps(self.ignored)
+        """Of an input that is sent as before."""
+        if self.differing:
+            return any(f"{each}.".startswith(f"{path}.") for each in self.differing)
+        return not any(f"{path}.".startswith(f"{each}.") for each in self.ignored)
 
 
 @dataclass(frozen=True)

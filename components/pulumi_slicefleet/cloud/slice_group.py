@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 import pulumi
 import pulumi_gcp as gcp
@@ -60,8 +61,9 @@ class SliceGroup(pulumi.ComponentResource):
         references: Json = {"cluster": cluster.cluster.name} if cluster.cluster else {}
         policy_name = pool.settings.workload_policy or ""
         if policy := self.workload_policies.get(policy_name):
-            name: pulumi.Output[str] = pulumi.Output.from_input(_name_of(policy, policy_name))
-            references["placementPolicy"] = {"policyName": name}
+            references["placementPolicy"] = {
+                "policyName": pulumi.Output.from_input(_name_of(policy, policy_name))
+            }
         found = self._adopted.get(pool.name)
         options = pulumi.ResourceOptions(
             parent=self,
@@ -75,6 +77,6 @@ class SliceGroup(pulumi.ComponentResource):
         return make_node_pool(cluster.site, replace(pool, settings=settings), references, options)
 
 
-async def _name_of(policy: "gcp.compute.ResourcePolicy", planned: str) -> pulumi.Input[str]:
+async def _name_of(policy: "gcp.compute.ResourcePolicy", planned: str) -> Any:
     """A policy that fails has no name. The engine would delete the pool over that "change"."""
     return policy.name if await policy.name.is_known() else planned

@@ -1,6 +1,6 @@
 """What a run leaves in the stack's outputs, for people and for the next run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,9 +11,12 @@ from pulumi_slicefleet.changes.losses import harmful_differences
 from pulumi_slicefleet.fleet import Fleet
 from pulumi_slicefleet.sizing.system_pool import node_pools
 
+IsApplied = Callable[[str], bool]
+"""Whether a pool that still differs from the stack file after its step is meant to."""
+
 
 def export(
-    fleet: Fleet, previous: Mapping[str, Any], last: Applied | None, held: frozenset[str]
+    fleet: Fleet, previous: Mapping[str, Any], last: Applied | None, is_applied: IsApplied
 ) -> None:
     # One unknown output would hide them all from the next run.
     async def has_cluster() -> bool:
@@ -26,7 +29,7 @@ def export(
         )
 
     async def record() -> object:
-        now = (await _applied(fleet, last, held)).as_output()
+        now = (await _applied(fleet, last, is_applied)).as_output()
         return now if await has_cluster() else previous.get(OUTPUT, now)
 
     late: dict[str, pulumi.Output[object]] = {
@@ -38,17 +41,19 @@ def export(
         pulumi.export(name, value)
 
 
-async def _applied(fleet: Fleet, last: Applied | None, held: frozenset[str]) -> Applied:
+async def _applied(fleet: Fleet, last: Applied | None, is_applied: IsApplied) -> Applied:
     spec, supply = fleet.spec, fleet.supply
     failures = await supply.failures
-    made, system = supply.made - held, fleet.cluster.system_pool
+    made, system = set(supply.made), fleet.cluster.system_pool
     if system and await system.id.is_known():
         made.add(spec.site.system_pool_name)
     overridden = set()
     for plan in node_pools(spec):
         if live := supply.live.get(plan.name):
             found = set(map(str, harmful_differences(plan, live)))
-            was_applied = plan.name in made and not pulumi.runtime.is_dry_run()
+            was_applied = (
+                plan.name in made and is_applied(plan.name) and not pulumi.runtime.is_dry_run()
+            )
             is_proof = was_applied and live.status in ("RUNNING", "ERROR")
             overridden |= found if is_proof else found & (last.overridden if last else frozenset())
     # After a failure the engine deletes nothing.

@@ -26,6 +26,7 @@ from pulumi_slicefleet.program.outputs import export
 from pulumi_slicefleet.program.parallelism import warn_of_waves
 from pulumi_slicefleet.program.previous_run import FirstRun, last_applied, previous_outputs
 from pulumi_slicefleet.program.refusing import without_traceback
+from pulumi_slicefleet.program.transformed import transformed_pools
 from pulumi_slicefleet.program.unchanged_pools import leaving_unchanged
 from pulumi_slicefleet.program.watch import Watch
 from pulumi_slicefleet.spec.fleet import FleetSpec
@@ -108,6 +109,8 @@ async def _declare(
 
     permit, now = Permit(spec, last, orders, lost), _lost_now(spec, lost, orders, live)
     await asyncio.to_thread(permit.require_idle, now, before)
+    # Under plain Pulumi, `--target` too can leave a pool as it was.
+    transformed = set() if orders.is_supervised else transformed_pools(spec)
     watch = Watch(permit, reader, now)
     # So that a destroy that is refused does not delete the note first.
     options = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=[first_run]))
@@ -120,7 +123,11 @@ async def _declare(
             changeover=_changeover(spec, lost, orders.stage),
             opts=options.merge(leaving_unchanged(orders.stage.held)).merge(watch.options()),
         )
-    export(fleet, previous, last, orders.stage.held)
+
+    def is_applied(pool: str) -> bool:
+        return pool not in orders.stage.held and (orders.is_supervised or pool in transformed)
+
+    export(fleet, previous, last, is_applied)
 
     async def end() -> None:
         await fleet.deletion_guard.urn.future()

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import pulumi
 
 from pulumi_slicefleet import _sdk
 from pulumi_slicefleet.armed import armed
+from pulumi_slicefleet.changes import refusals
 from pulumi_slicefleet.changes.losses import Loss
 from pulumi_slicefleet.changes.permit import Permit
 from pulumi_slicefleet.changes.steps import HOOK, Step, is_deletion_a_loss, is_watched
@@ -45,6 +46,8 @@ class Watch:
         self._giving_up: asyncio.Future[None] | None = None
 
         is_protected, orders = permit.spec.cluster.deletion_protection, permit.orders
+        was_protected = permit.applied is not None and permit.applied.deletion_protection
+        self._may_be_a_destroy = was_protected and not (is_protected or orders.is_supervised)
         self._hook = None
         if _sdk.engine_has("RESOURCE_HOOKS"):
             # Also on a stack that is no longer protected, whose records still name it.
@@ -74,13 +77,15 @@ class Watch:
         if not is_watched(token):
             return None
         self._declared[token, name] = resource
-        waits = self._at_risk and token == POOL and name in self._going
+        waits = token == POOL and (
+            self._may_be_a_destroy or (self._at_risk and name in self._going)
+        )
         return pulumi.ResourceOptions(
-            hooks=self._missing_hooks(token, opts), depends_on=self._once_idle if waits else None
+            hooks=self._missing_hooks(token, opts), depends_on=self._once_safe if waits else None
         )
 
     @cached_property
-    def _once_idle(self) -> pulumi.Output[list[pulumi.Resource]]:
+    def _once_safe(self) -> pulumi.Output[list[pulumi.Resource]]:
         """One question for all: a refusal ends the run, and must find no slice half replaced."""
 
         async def ask() -> list[pulumi.Resource]:
@@ -88,10 +93,20 @@ class Watch:
             for (token, _), resource in list(self._declared.items()):
                 if token == CLUSTER:
                     await resource.urn.future()
+                    await self._require_lifted(resource)
             await self._require_idle(are_declared=True)
             return []
 
         return pulumi.Output.from_input(ask())
+
+    async def _require_lifted(self, cluster: Any) -> None:
+        """`destroy --run-program` would take the protection off every record, and then delete.
+
+        It updates nothing, so the cluster's own protection tells it from an `up`.
+        """
+        if self._may_be_a_destroy and await cluster.deletion_protection.future():
+            with without_traceback():
+                raise refusals.protected(self._permit.spec.site, "Nothing was deleted.")
 
     def _bind_again(
         self, args: pulumi.ResourceTransformArgs

@@ -13,7 +13,10 @@ class StopOnSignals(Stop):
     """Between runs nothing is under way, and a signal ends the program as it usually does."""
 
     def while_the_engine_runs(self) -> contextlib.AbstractContextManager[None]:
-        return _handling((signal.SIGINT, signal.SIGTERM), lambda _: self.request())
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+            numbers.append(signal.SIGHUP)
+        return _handling(numbers, lambda _: self.request())
 
 
 def exit_code_of(process: "subprocess.Popen[bytes]") -> int:

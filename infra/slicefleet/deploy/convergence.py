@@ -11,6 +11,7 @@ from pulumi_slicefleet.changes.losses import Loss
 from pulumi_slicefleet.changes.orders import Orders
 from pulumi_slicefleet.changes.permit import Permit
 from pulumi_slicefleet.changes.steps import HOOK
+from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.caching import CachingReader
 from pulumi_slicefleet.resources import POOL
 from pulumi_slicefleet.wording import counted
@@ -45,6 +46,7 @@ class Convergence:
         self._last_line = LastLine(self._engine, self._reader)
         self._slices = dict.fromkeys(pool.name for pool in self._spec.pools())
         self._state: StackState | None = state
+        self._latest = self._engine.history()[:1]
         self._has_waited = False
         self._recreate = set(recreate)
         self.live = LiveSlices(self._spec, self._reader, self._recovery, self._caller)
@@ -136,13 +138,24 @@ class Convergence:
         permit = self._permit(state or known, orders, rebuilt)
         # Again: a job may have started since the guards asked.
         guard_recreate(self._spec, self._reader, recreate, orders.consent)
+        self._require_not_overtaken()
         flags = self._replacing(state or known, rebuilt)
         run = self._last_line.before(flags, state or known, permit)
         if run is None:
             args = ["up", *AT_ONCE, *PARALLEL, "--continue-on-error", *flags]
             with self._follower.following(self._slices) as follow:
                 run = self._engine.operate(args, follow, permit.orders.as_variables())
+            self._latest = self._engine.history()[:1]
         return run, permit, bool(repairing)
+
+    def _require_not_overtaken(self) -> None:
+        """No lock is held between runs, and this command's stack file may be out of date by now."""
+        agreed = {loss.pool.name for loss in self._lost if loss.pool}
+        if self._engine.history()[:1] not in (self._latest, []) or self.live.unwanted() - agreed:
+            raise SlicefleetError(
+                "Another run has been made on this stack since this command began.",
+                "Run the command again, with the stack file as it is now.",
+            )
 
     def _read_state(self) -> StackState:
         state, self._state = self._state or self._engine.read_state(), None

@@ -16,7 +16,7 @@ Pools = dict[str, LivePool]
 
 
 class LiveSlices:
-    """Only the pools that the stack file wants and the fleet owns, the system pool among them."""
+    """But for `unwanted`, only the pools that the stack file wants and the fleet owns."""
 
     def __init__(
         self, spec: FleetSpec, reader: FleetReader, recovery: Recovery, caller: Caller
@@ -27,6 +27,12 @@ class LiveSlices:
 
     def now(self) -> Pools:
         return self._ours(self._reader.cluster(self._site))
+
+    def unwanted(self) -> set[str]:
+        """The fleet's slices that the stack file does not have."""
+        live = self._reader.cluster(self._site)
+        pools = live.pools.values() if live else ()
+        return {pool.name for pool in pools if pool.fleet and pool.group} - self._wanted
 
     def if_reachable(self) -> Pools:
         """A run's own result stands without them: the program has asked GKE too."""

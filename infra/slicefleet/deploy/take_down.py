@@ -24,8 +24,8 @@ class TakeDown:
         self._recovery, self._follower = Recovery(backend), RunFollower(self._engine.caller)
         state = self._engine.read_state()
         self._is_empty = not state.resources
-        if not state.sites and (spec := backend.stack.report.spec):
-            guard_ownership(spec, self._reader, ())
+        if spec := backend.stack.report.spec:
+            guard_ownership(spec, self._reader, state.sites)
         self._guard(state)
 
     def preview(self) -> Outcome:

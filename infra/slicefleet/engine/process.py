@@ -15,6 +15,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -49,6 +50,12 @@ class PulumiError(SlicefleetError):
     """The CLI failed. The message is its own."""
 
 
+@dataclass(frozen=True)
+class PastRun:
+    began: datetime
+    has_changes: bool
+
+
 class Engine:
     """Pulumi runs in `folder`; the program and its plugins, at or below `program_folder`."""
 
@@ -73,16 +80,17 @@ class Engine:
         version = re.findall(r"\d+", self._output([str(self._program), "version"]))
         return tuple(map(int, version[:2])) >= _FIRST_WITH_HOOKS
 
-    def last_change(self) -> datetime | None:
-        """When the last run that changed something began. A state that is older was put back."""
+    def history(self) -> list[PastRun]:
+        """The last few runs of `up` and `destroy`, newest first."""
         runs = json.loads(self.call("stack", "history", "--json", "--page-size", "10")) or ()
-        for run in runs:
-            if run["kind"] in ("update", "destroy") and run.get("resourceChanges", {}).keys() - {
-                "same",
-                "read",
-            }:
-                return datetime.fromisoformat(run["startTime"])
-        return None
+        return [
+            PastRun(
+                datetime.fromisoformat(run["startTime"]),
+                has_changes=bool(run.get("resourceChanges", {}).keys() - {"same", "read"}),
+            )
+            for run in runs
+            if run["kind"] in ("update", "destroy")
+        ]
 
     def call(self, *args: str, stdin: str = "") -> str:
         """A short command on the stack. Returns its standard output."""

@@ -148,7 +148,8 @@ class Recovery:
 
     @cached_property
     def _last_change(self) -> datetime | None:
-        return self._engine.last_change()
+        """A state that is older than this was put back."""
+        return next((run.began for run in self._engine.history() if run.has_changes), None)
 
     def _write(self, state: StackState) -> StackState | None:
         repair = self.needed(state)

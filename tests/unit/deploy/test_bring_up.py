@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -25,6 +26,7 @@ from slicefleet.deploy.bring_up import BringUp, UpRequest
 from slicefleet.deploy.convergence import LONGEST_REPAIR
 from slicefleet.deploy.rolling import require_rollable
 from slicefleet.deploy.take_down import TakeDown
+from slicefleet.engine.process import PastRun
 from slicefleet.engine.run import EngineRun
 from slicefleet.events import EngineStep
 from slicefleet.stop import StoppedError
@@ -44,7 +46,7 @@ class Fleet(EmptyReader):
         self.caller = Caller(Display(aside=True).show)
         self.pools = {f"dev-np-{index}": live_pool(index) for index in range(4)}
         self.running_jobs, self.runs, self.stockouts, self.now = [], [], 0, 0.0
-        self.closed, self.judged_preview = set(), EngineRun(True)
+        self.closed, self.judged_preview, self.past = set(), EngineRun(True), []
         monkeypatch.setattr(time, "monotonic", lambda: self.now)
         monkeypatch.setattr(time, "sleep", lambda more: setattr(self, "now", self.now + more))
 
@@ -56,8 +58,8 @@ class Fleet(EmptyReader):
             raise UnreachableError("The cluster did not answer.")
         return self.running_jobs
 
-    def last_change(self):
-        return None
+    def history(self):
+        return self.past
 
     def set_closed(self, site, pools):
         reopened, self.closed = self.closed - set(pools), set(pools)
@@ -195,6 +197,22 @@ def test_no_run_starts_after_a_preview_that_failed(fleet):
         {},
         [],
     )
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_command_that_another_has_overtaken_makes_no_more_runs(fleet, is_killed):
+    work = fleet.work()
+    if is_killed:
+        fleet.pools["dev-np-4"], fleet.read_state = (
+            live_pool(4),
+            lambda: state(*map(pool_record, range(5))),
+        )
+    else:
+        fleet.past = [PastRun(datetime.now(UTC), has_changes=False)]
+
+    with pytest.raises(SlicefleetError, match="Another run"):
+        work.apply()
+    assert fleet.runs == []
 
 
 def on(*indexes):

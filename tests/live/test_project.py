@@ -76,6 +76,9 @@ def test_a_researcher_can_run_jobs_and_cannot_change_the_fleet(fleet):
         assert not may("patch", "clusterqueues", "kueue.x-k8s.io", namespace="")
         assert not may("patch", "configmaps")
         assert not may("get", "secrets")
+        for part in ("pods/exec", "pods/portforward"):
+            assert (may("get", part), may("create", part)) == (True, True)
+            assert not may("create", part, namespace="kube-system")
     finally:
         for path in paths:
             fleet.kube.request("DELETE", path)

@@ -16,6 +16,7 @@ import pytest
 from tests.live.researcher import IMAGE, Researcher
 from tests.live.rig import jobsets
 from tests.live.rig.hosts import Hosts
+from tests.live.rig.kubernetes import streams
 from tests.live.rig.kubernetes.client import KubeError, is_true
 from tests.live.rig.kubernetes.recovery import NAMESPACE
 from tests.live.rig.waiting import wait_for
@@ -263,6 +264,11 @@ def test_members_have_rights_over_their_own_jobs_and_secrets_alone(fleet, people
     assert seen_by(ro) == seen_by(cy) | {(None, "as-xpk")}
     assert "--team" in cy.job("logs", "run", check=False).err
     assert bo.worker("run", 2)["spec"]["serviceAccountName"] == "dev-jobs"
+
+    with streams.serving(fleet.cluster, fleet.cluster.pods.wait_ready("run", 4)):
+        assert ada.job("exec", "run", "--", "echo", "in").out == "in\n"
+        theirs = ro.job("exec", "run", "--team", "evals", "--force", "--", "true", check=False)
+        assert (theirs.code, "is forbidden" in theirs.err) == (1, True)
 
 
 def test_small_jobs_overtake_a_large_one_only_until_it_fits_the_share(fleet, people, idle):

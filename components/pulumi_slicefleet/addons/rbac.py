@@ -55,6 +55,8 @@ def to_run_jobs() -> "list[k8s.rbac.v1.PolicyRuleArgsDict]":
         rule("jobset.x-k8s.io", ["jobsets/status"], ["patch"]),  # `job cancel`
         rule("batch", ["jobs"], READ),
         rule("", ["pods/log", "events"], READ),
+        # A WebSocket opens with a GET, and from Kubernetes 1.35 it needs `create` too.
+        rule("", ["pods/exec", "pods/portforward"], ["get", "create"]),
         rule("", ["configmaps"], [*READ, "create"]),  # `job submit --report`
         rule("kueue.x-k8s.io", ["workloads"], ["patch"]),  # `job hold`
     ]

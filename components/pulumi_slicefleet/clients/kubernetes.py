@@ -3,7 +3,7 @@
 import contextlib
 import json
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from kubernetes.client import ApiClient, ApiException, Configuration
 from urllib3.exceptions import HTTPError, MaxRetryError
@@ -15,6 +15,9 @@ from pulumi_slicefleet.clients.google import RETRIES, Google, trusted_certificat
 from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec.site import Site
+
+if TYPE_CHECKING:
+    from websocket import WebSocket
 
 TIMEOUT = (10.0, 60.0)
 """Seconds to connect, and to wait for data. The client has no default."""
@@ -115,6 +118,27 @@ class Kubernetes:
             with contextlib.closing(response):
                 for line in _split(response):
                     yield line.decode(errors="replace")
+
+    def websocket(
+        self, path: str, doing: str, query: Sequence[tuple[str, str]], protocol: str
+    ) -> "WebSocket":
+        """An open connection to a subresource that streams, such as a pod's `exec`."""
+        from kubernetes.stream import ws_client
+        from websocket import WebSocketBadStatusException, WebSocketException
+
+        settings = self._client.configuration
+        url = ws_client.get_websocket_url(f"{settings.host}{path}", query)  # type: ignore[no-untyped-call]
+        token = settings.get_api_key_with_prefix("BearerToken")
+        headers = {"authorization": token, "sec-websocket-protocol": protocol}
+        with _explained(doing):
+            try:
+                opened: WebSocket = ws_client.create_websocket(settings, url, headers)  # type: ignore[no-untyped-call]
+            except WebSocketBadStatusException as error:
+                said = (error.resp_body or b"").decode(errors="replace")
+                raise ApiException(error.status_code, said or "no reason", body=said) from error
+            except (WebSocketException, OSError) as error:
+                raise ApiException(reason=str(error)) from error
+        return opened
 
     def _page(self, path: str, doing: str, query: Mapping[str, str], form: str) -> Json:
         with _explained(doing):

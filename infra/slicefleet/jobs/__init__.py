@@ -5,10 +5,11 @@ jobs.submit(JobRequest(name="run-1", slices=4, command="python3 train.py steps=1
 print(jobs.wait("run-1").state)
 """
 
+from slicefleet.backends.job_services import Streams
 from slicefleet.jobs.api import Jobs, Submission
 from slicefleet.jobs.errors import NoSuchJobError, WaitTimeoutError
 from slicefleet.jobs.request import JobRequest, Mount, SecretKey
-from slicefleet.jobs.state import Job, State
+from slicefleet.jobs.state import Job, State, WorkerResult
 
 __all__ = [
     "Job",
@@ -18,6 +19,8 @@ __all__ = [
     "NoSuchJobError",
     "SecretKey",
     "State",
+    "Streams",
     "Submission",
     "WaitTimeoutError",
+    "WorkerResult",
 ]

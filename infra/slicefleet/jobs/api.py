@@ -4,7 +4,8 @@ import dataclasses
 import getpass
 import os
 import statistics
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -18,6 +19,7 @@ from pulumi_slicefleet.spec.names import DEFAULT_TEAM
 from pulumi_slicefleet.spec.shapes import parse_shape
 from pulumi_slicefleet.wording import quoted, suggestion
 from slicefleet.backends.choice import open_backend
+from slicefleet.backends.job_services import JobServices, Streams
 from slicefleet.caller import Caller
 from slicefleet.jobs.build.draft import Draft, draft_job
 from slicefleet.jobs.build.manifest import Abilities
@@ -25,7 +27,7 @@ from slicefleet.jobs.manifest import Object
 from slicefleet.jobs.read import links
 from slicefleet.jobs.read.jobset import describe
 from slicefleet.jobs.request import FIRST, JobRequest
-from slicefleet.jobs.state import Job, State
+from slicefleet.jobs.state import Job, State, WorkerResult
 from slicefleet.jobs.validation import check_name
 from slicefleet.progress.formats.step_count import steps_in_command
 from slicefleet.progress.options import Options
@@ -33,7 +35,6 @@ from slicefleet.stacks import load_stack
 
 if TYPE_CHECKING:
     from pulumi_slicefleet.clients.kubernetes import Kubernetes
-    from slicefleet.backends.job_services import JobServices
     from slicefleet.backends.protocol import Backend
     from slicefleet.jobs.read.cluster import JobCluster
     from slicefleet.jobs.read.person import Person
@@ -186,11 +187,61 @@ class Jobs:
         if failed:
             lines = failed_log(self._holding(name), name, tail)
         else:
-            place = None if slice is FIRST and worker is FIRST else (slice, worker)
+            place = _place(slice, worker)
             lines = worker_log(
                 self._holding(name), name, place, tail=tail, follow=follow, is_stored=stored
             )
         return (f"{time} {text}" if timestamps else text for time, text in lines)
+
+    def exec(
+        self,
+        name: str,
+        command: str | Sequence[str],
+        streams: Streams,
+        *,
+        slice: int = FIRST,
+        worker: int = FIRST,
+        force: bool = False,
+    ) -> int:
+        """Run a command in one running worker, and return its exit code.
+
+        A string is a line for bash. `force` allows it in someone else's job.
+        """
+        from slicefleet.jobs.access import RunningJob
+
+        job = RunningJob(self._holding(name), name, force=force)
+        return job.run(_place(slice, worker), command, streams)
+
+    def exec_on_all(
+        self,
+        name: str,
+        command: str | Sequence[str],
+        *,
+        slice: int | None = None,
+        worker: int | None = None,
+        force: bool = False,
+    ) -> Iterator[WorkerResult]:
+        """Run a command in every worker, or only in one slice, or in one worker of each slice."""
+        from slicefleet.jobs.access import RunningJob
+
+        job = RunningJob(self._holding(name), name, force=force)
+        return job.run_on_all(slice, worker, command)
+
+    def port_forward(
+        self,
+        name: str,
+        port: int,
+        *,
+        local_port: int = 0,
+        slice: int = FIRST,
+        worker: int = FIRST,
+        force: bool = False,
+    ) -> AbstractContextManager[int]:
+        """Forward a port on 127.0.0.1, which it gives, to a worker's. 0 takes any that is free."""
+        from slicefleet.jobs.access import RunningJob
+
+        job = RunningJob(self._holding(name), name, force=force)
+        return job.forwarding(_place(slice, worker), port, local_port)
 
     def why(self, name: str) -> "Explanation":
         """Why each attempt stopped, and where the time went."""
@@ -261,7 +312,7 @@ class Jobs:
         return open_backend(self._stack, Caller())
 
     @cached_property
-    def _services(self) -> "JobServices":
+    def _services(self) -> JobServices:
         return self._backend.job_services()
 
     @cached_property
@@ -273,6 +324,10 @@ class Jobs:
         from slicefleet.jobs.read.person import Person
 
         return Person(self._kubernetes, self._fleet.teams)
+
+
+def _place(slice_index: int, worker: int) -> tuple[int, int] | None:
+    return None if slice_index is FIRST and worker is FIRST else (slice_index, worker)
 
 
 def _price(fleet: FleetSpec, job: Job) -> float | None:

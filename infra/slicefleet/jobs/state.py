@@ -51,3 +51,19 @@ class Job:
 
     def as_json(self) -> Object:
         return {to_camel(key): value for key, value in asdict(self).items()}
+
+
+@dataclass(frozen=True)
+class WorkerResult:
+    """How a command went in one worker."""
+
+    slice: int
+    worker: int
+    exit_code: int | None
+    """None if it could not be run there. `output` then says why."""
+    output: str
+    """Standard output and standard error together."""
+
+    def as_json(self) -> dict[str, object]:
+        place = {"slice": self.slice, "worker": self.worker}
+        return {**place, "exitCode": self.exit_code, "output": self.output}

@@ -1,9 +1,10 @@
 """What jobs need, from GKE, Cloud Storage and Cloud Logging."""
 
 import io
+import socket
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from googleapiclient.http import MediaIoBaseUpload
 
@@ -11,6 +12,8 @@ from pulumi_slicefleet.clients.google import Google, GoogleError
 from pulumi_slicefleet.clients.kubernetes import Kubernetes, connect
 from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec.site import Site
+from slicefleet.backends.google import pod_streams
+from slicefleet.backends.job_services import Streams
 
 _CHUNK_BYTES = 8 * 2**20
 _ALREADY_STORED = 412
@@ -25,10 +28,12 @@ class GoogleJobServices:
         self._site = site
         self._config = config_values
         self._google = Google(config_values)
+        self._kubernetes: Kubernetes | None = None
         self._reads: deque[float] = deque(maxlen=_LOG_READS_A_MINUTE)
 
     def kubernetes(self) -> Kubernetes:
-        return connect(self._site, self._config)
+        self._kubernetes = self._kubernetes or connect(self._site, self._config)
+        return self._kubernetes
 
     def registry_token(self) -> str:
         return self._google.token()
@@ -58,6 +63,12 @@ class GoogleJobServices:
             yield from page.get("entries", ())
             if page.get("nextPageToken"):
                 self._keep_pace()
+
+    def run_in(self, pod: Json, container: str, command: Sequence[str], streams: Streams) -> int:
+        return pod_streams.run_in(self.kubernetes(), pod, container, command, streams)
+
+    def relay(self, pod: Json, port: int, connection: socket.socket) -> None:
+        pod_streams.relay(self.kubernetes(), pod, port, connection)
 
     def _keep_pace(self) -> None:
         self._reads.append(time.monotonic())

@@ -8,19 +8,27 @@ import typer
 from pulumi_slicefleet.errors import SlicefleetError, UnreachableError, UsageError
 from pulumi_slicefleet.plain_data import Json
 from slicefleet import durations
-from slicefleet.commands.job import display, flags
-from slicefleet.commands.job.options import ForceOption, NameArgument, TeamOption, is_given
+from slicefleet.commands.job import access, display, flags
+from slicefleet.commands.job.options import (
+    ForceOption,
+    NameArgument,
+    SliceOption,
+    TeamOption,
+    WorkerOption,
+    index,
+)
 from slicefleet.commands.job.submit import submit
 from slicefleet.commands.options import JsonOption, StackArgument
 from slicefleet.commands.progress import options as measures
 from slicefleet.commands.terminal import print_json, say, warn
 from slicefleet.jobs.api import Jobs
-from slicefleet.jobs.request import FIRST
 from slicefleet.jobs.state import State
 from slicefleet.progress.options import Options
 
 app = typer.Typer(help="Run training jobs on the fleet.", no_args_is_help=True)
 app.command()(submit)
+app.command("exec")(access.run_command)
+app.command()(access.port_forward)
 
 
 @app.command("list")
@@ -54,8 +62,8 @@ def logs(
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Go on, through restarts, until the job ends.")
     ] = False,
-    slice_index: Annotated[int, typer.Option("--slice", min=0, metavar="N", help="From 0.")] = 0,
-    worker: Annotated[int, typer.Option(min=0, metavar="N", help="In that slice, from 0.")] = 0,
+    slice_index: SliceOption = 0,
+    worker: WorkerOption = 0,
     failed: Annotated[bool, typer.Option("--failed", help="The last failure's culprit.")] = False,
     tail: Annotated[
         int | None, typer.Option(min=0, max=10**9, metavar="N", help="Only the last N lines.")
@@ -72,8 +80,8 @@ def logs(
         raise UsageError("--json prints one document, and --follow has no end.", "Leave one out.")
     lines = Jobs(stack, notify=warn, team=team).logs(
         name,
-        slice=slice_index if is_given(context, "slice_index") else FIRST,
-        worker=worker if is_given(context, "worker") else FIRST,
+        slice=index(context, "slice_index"),
+        worker=index(context, "worker"),
         failed=failed,
         follow=follow,
         tail=tail,

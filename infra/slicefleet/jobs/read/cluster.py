@@ -104,15 +104,25 @@ class JobCluster:
         self, jobset: Json, slice_index: int, worker: int, layout: JobLayout | None = None
     ) -> Json | None:
         """The newest, as an earlier attempt's may still be there. By default, of the command's."""
+        return self.worker_pods(jobset, slice_index, worker, layout).get(worker)
+
+    def worker_pods(
+        self, jobset: Json, slice_index: int, worker: int | None, layout: JobLayout | None
+    ) -> dict[int, Json]:
+        """The same for each worker of a slice, or for the one that is given."""
         selector = _selector(jobset) | {
             job_labels.REPLICATED_JOB_LABEL: (layout or layout_of(jobset)).part,
             job_labels.SLICE_LABEL: slice_index,
-            job_labels.WORKER_LABEL: worker,
         }
+        if worker is not None:
+            selector[job_labels.WORKER_LABEL] = worker
         pods = self.kubernetes.list(
             self.path(kinds.PODS), "find the worker", labels=_spelt(selector)
         )
-        return max(pods, key=_newness, default=None)
+        return {
+            int(pod["metadata"]["labels"][job_labels.WORKER_LABEL]): pod
+            for pod in sorted(pods, key=_newness)
+        }
 
     def pods_of_first_failure(self, jobset: Json) -> list[Json]:
         """Those of the slice that failed first in this attempt, if they are still there."""

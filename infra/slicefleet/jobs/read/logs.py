@@ -6,26 +6,19 @@ from collections.abc import Generator, Iterator
 from pulumi_slicefleet.clients import kinds
 from pulumi_slicefleet.clients.conditions import container_state
 from pulumi_slicefleet.clients.kubernetes import KubernetesError
-from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.recovery.report import START
-from pulumi_slicefleet.recovery.workers import first_to_fail
-from pulumi_slicefleet.spec.job_labels import REPLICATED_JOB_LABEL, SUBMITTER_ANNOTATION
+from pulumi_slicefleet.spec.job_labels import SUBMITTER_ANNOTATION
 from pulumi_slicefleet.spec.job_layout import (
-    PATHWAYS_WORKERS,
     SLICE_JOB,
     JobLayout,
-    is_pathways,
-    layout_of,
-    replicas,
     tpu_layout,
-    tpu_part,
-    workers,
 )
 from slicefleet.jobs.errors import NoLogError, NoSuchJobError
 from slicefleet.jobs.read.cloud_logging import LogLine, StoredLogs
 from slicefleet.jobs.read.cluster import JobCluster
 from slicefleet.jobs.read.history import culprit_in_words, last_failure
+from slicefleet.jobs.read.places import check_place, container_of
 from slicefleet.jobs.read.watching import StateNotifier, attempts, forget_failures, pause
 from slicefleet.jobs.state import State
 
@@ -51,7 +44,7 @@ class PodLog:
         self.uid: str = pod["metadata"]["uid"]
         self._cluster = cluster
         self._name = pod["metadata"]["name"]
-        self._container = _container_of(jobset, pod)
+        self._container = container_of(jobset, pod)
         self._tail = tail
         is_ours = SUBMITTER_ANNOTATION in jobset["metadata"].get("annotations", {})
         is_wrapped = self._container.startswith(SLICE_JOB.container)
@@ -104,7 +97,7 @@ def worker_log(
     jobset, (slice_index, worker) = cluster.find(name), place or (0, 0)
     layout = tpu_layout(jobset) if jobset and place else None
     if jobset:
-        _check_place(jobset, slice_index, worker)
+        check_place(jobset, slice_index, worker)
         if is_stored:
             yield from StoredLogs(cluster, name, jobset, layout).of_worker(
                 slice_index, worker, tail
@@ -154,28 +147,8 @@ def failed_log(cluster: JobCluster, name: str, tail: int | None) -> Iterator[Log
     yield from _stored(cluster, stored.of_pod(pod, tail))
 
 
-def _check_place(jobset: Json, slice_index: int, worker: int) -> None:
-    part = tpu_part(jobset)
-    for noun, index, count in (
-        ("slice", slice_index, replicas(part)),
-        ("worker", worker, workers(part)),
-    ):
-        if not 0 <= index < count:
-            raise SlicefleetError(
-                f"The job has no {noun} {index}.", f"Give --{noun} from 0 to {count - 1}."
-            )
-
-
-def _container_of(jobset: Json, pod: Json) -> str:
-    """Of several that run the command, the one that failed."""
-    part = pod["metadata"].get("labels", {}).get(REPLICATED_JOB_LABEL)
-    if is_pathways(jobset) and part == PATHWAYS_WORKERS.part:
-        return PATHWAYS_WORKERS.container
-    return first_to_fail(pod) or layout_of(jobset).container
-
-
 def _has_started(jobset: Json, pod: Json) -> bool:
-    state = container_state(pod, _container_of(jobset, pod))
+    state = container_state(pod, container_of(jobset, pod))
     return "running" in state or "terminated" in state
 
 

@@ -2,6 +2,7 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
+from typing import Annotated
 
 import typer
 
@@ -15,9 +16,17 @@ from slicefleet.commands.terminal import print_json, say
 
 _COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _NO_TOTALS = dict.fromkeys(("slices", "vms", "chips", "usdPerHour"))
+_SUMMARY = ("cost", "quota", "network-capacity")
+"""The codes of the notes that everyone needs before a first `up`."""
 
 
-def check(stack: StackArgument, as_json: JsonOption = False) -> None:
+def check(
+    stack: StackArgument,
+    notes: Annotated[
+        bool, typer.Option("--notes", help="Print every note in full, in place of the summary.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Find what would fail, and say what the fleet needs and costs. Takes no credentials."""
     report = api.check(stack)
     totals = report.totals
@@ -30,11 +39,11 @@ def check(stack: StackArgument, as_json: JsonOption = False) -> None:
             }
         )
     else:
-        # Errors go last, where the eye lands.
-        for level in reversed(_COLORS):
-            for finding in report.findings:
-                if finding.level == level:
-                    _show(finding)
+        for finding in report.findings:
+            if notes or finding.level != "note":
+                _show(finding)
+        if report.ok and not notes:
+            _summarize([finding for finding in report.findings if finding.level == "note"])
         say(_verdict(report, totals), color="green" if report.ok else "red", bold=True)
     if not report.ok:
         raise typer.Exit(1)
@@ -46,6 +55,18 @@ def _show(finding: Finding) -> None:
     say(_indented(finding.message))
     if finding.fix:
         say(_indented(finding.fix if finding.level == "note" else f"fix: {finding.fix}"))
+    say()
+
+
+def _summarize(notes: list[Finding]) -> None:
+    say("Summary", color=_COLORS["note"])
+    for code in _SUMMARY:
+        for note in notes:
+            if note.code == code:
+                say(_indented(note.message))
+    if others := [note.code for note in notes if note.code not in _SUMMARY]:
+        more = counted(len(others), "more note")
+        say(_indented(f"`--notes` shows {more}: {', '.join(dict.fromkeys(others))}."))
     say()
 
 

@@ -4,8 +4,12 @@ import shutil
 import subprocess
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from slicefleet.plan.markdown_text import prose
+from slicefleet.plan.values import changed_values
 from tests.edits import edited
 from tests.unit.builders import stack_text
 
@@ -144,14 +148,70 @@ def test_a_secret_is_compared_and_not_shown(plan):
     assert "hunter2" not in result.out
 
 
+def test_a_value_stays_hidden_in_the_edit_that_takes_its_secret_away(plan):
+    old = {"kueue": {"values": {"token": {"secure": "v1:abc"}, "word": "hunter2"}}}
+    result = plan(old, {}, "--json")
+    assert ops(result) == {("update", "Release")}
+    assert "hunter2" not in result.out
+
+
+def test_an_update_gives_its_values_before_and_after(plan):
+    steps = plan({}, {"np": {"count": 64}}, "--json").json["steps"]
+    causes = {step["name"]: step["causes"] for step in steps}
+    assert causes["train-cluster-queue"] == [
+        "nominalQuota of tpu-v5-lite-podslice-16x16, google.com/tpu: 1024 -> 16384"
+    ]
+    assert "spec.replicas: 2 -> 16" in causes["train-coredns"]
+    assert all(" -> " in cause for each in causes.values() for cause in each)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ([{"a": 1}, {"a": 2}], [{"a": 1}, {"a": 3}], ["x[1].a: 2 -> 3"]),
+        ([{"name": "a"}], [{"name": "b"}], ["x loses a", "x gains b"]),
+        ([{"name": "a"}, {"name": "b"}], [{"name": "b"}, {"name": "a"}], ["x changes"]),
+        (["a"], ["a", "b"], ['x: ["a"] -> ["a", "b"]']),
+        ("a: 1\nb: 2\n", "a: 1\nb: 3\n", ["x: b: 2 -> b: 3"]),
+        (None, "long" * 50, ["x changes"]),
+    ],
+)
+def test_values_are_found_inside_lists_and_files(old, new, said):
+    assert changed_values("x", old, new) == said
+
+
+def outside_code(markdown):
+    """The kinds of markup in it, and the text that GitHub searches for mentions and links."""
+    blocks = MarkdownIt().enable(["table", "strikethrough"]).parse(markdown)
+    tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
+    text = "".join(token.content for token in tokens if token.type == "text")
+    return {token.type for token in tokens}, text
+
+
 @pytest.mark.parametrize("where", ["a value", "an error"])
 def test_in_markdown_a_stack_files_text_stays_text(plan, where):
     text = "\n```\n<img src=x> [a](b) @all | ````"
     new = {"kueue": {"values": {text: text}}} if where == "a value" else {"dns": {text: 1}}
     markdown = plan({}, new, "--markdown").out
-    blocks = MarkdownIt().parse(markdown)
-    assert any("<img" in block.content for block in blocks if block.type == "fence")
-    assert not any("<img" in block.content for block in blocks if block.type != "fence")
+    kinds, words = outside_code(markdown)
+    assert "<img" in markdown
+    assert not kinds & {"fence", "html_inline", "html_block", "link_open"}
+    assert not set(words) & set("<[@|`")
+
+
+@given(st.lists(st.sampled_from([*"`*_~@#<>[]()!&\\|:.\n -a1", "www.a.b", "```", "'s"])))
+def test_prose_has_no_markup_but_code(pieces):
+    kinds, words = outside_code(f"Note {prose(''.join(pieces))}")
+    assert kinds <= {"paragraph_open", "paragraph_close", "inline", "text", "code_inline"}
+    assert not set(words) & set("`*_~@#<>[]&\\|")
+    assert "www." not in words
+
+
+def test_in_markdown_advice_is_prose(plan):
+    kinds, words = outside_code(plan({}, {"np": {"capacity": "spot"}}, "--markdown").out)
+    assert "fence" not in kinds
+    assert "Undo the edit, or accept the loss with" in words
+    assert "waits for the jobs on these slices to end, and stops none." in words
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ def steps_that_happen(
         if pool is None or not pool.is_adopted:
             yield step
         elif edits := differences(wanted[pool.name], pool.settings):
-            yield replace(step, op=str(edits[0].effect), why="; ".join(map(str, edits)))
+            yield replace(step, op=str(edits[0].effect), causes=tuple(map(str, edits)))
 
 
 def notes(old: FleetSpec, new: FleetSpec) -> Iterator[str]:

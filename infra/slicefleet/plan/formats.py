@@ -1,6 +1,5 @@
 """A plan as text, Markdown and JSON."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -9,20 +8,24 @@ from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.plain_data import grouped
 from pulumi_slicefleet.spec.names import COMMON
 from pulumi_slicefleet.wording import counted, index_ranges, listed
+from slicefleet.plan.markdown_text import code, prose
 from slicefleet.plan.model import Plan
 from slicefleet.plan.steps import PlannedStep
 
 _COLORS = {"update": "yellow", "create": "green"}
-_DIFF_MARKS = {"update": "!", "create": "+"}
 _RECREATING = ("replace", "recreate-nodes")
 _MOST_LINES_OF_A_KIND = 3
+_MOST_CAUSES = 4
+
+_Figure = tuple[str, str, str, str]
+"""A name, its value before and after, and the difference."""
 
 
 def as_json(plan: Plan) -> dict[str, object]:
     refusal = plan.refusal
     return {
         "ok": refusal is None,
-        "steps": [asdict(step) for step in plan.steps],
+        "steps": [{**asdict(step), "why": step.why} for step in plan.steps],
         "slices": {
             "added": [pool.name for pool in plan.slices_with("create")],
             "removed": [pool.name for pool in plan.slices_with("delete")],
@@ -49,10 +52,10 @@ def text(plan: Plan, source: str) -> Iterator[tuple[str, str | None]]:
     yield f"{plan.stack}, from {source}: {_headline(plan)}", None
     if plan.steps:
         yield "", None
-    for op, what, why in _lines(plan):
+    for op, what, causes in _lines(plan):
         yield f"  {op:<15}{what}", _COLORS.get(op, "red")
-        if why:
-            yield f"  {'':<15}{why}", None
+        for cause in causes:
+            yield f"  {'':<15}{cause}", None
     if figures := list(_figures(plan)):
         yield "", None
         width = max(len(name) for name, *_ in figures)
@@ -67,28 +70,38 @@ def text(plan: Plan, source: str) -> Iterator[tuple[str, str | None]]:
 
 
 def markdown(plan: Plan, source: str) -> str:
-    """Whatever comes from a stack file is inside code, where it is not markup or a mention."""
-    parts = [f"### {_span(plan.stack)}: {_headline(plan)}", f"Compared with {_span(source)}."]
+    """Whatever may come from a stack file goes through `code` or `prose`."""
+    parts = [f"### {code(plan.stack)}: {_headline(plan)}", f"Compared with {code(source)}."]
     if plan.caution:
         parts.append(f"> [!CAUTION]\n> {plan.caution}")
     if plan.refusal:
-        parts += [f"> [!CAUTION]\n> {_verdict(plan)}", _block(plan.refusal.fix)]
-    lines = [
-        f"{_DIFF_MARKS.get(op, '-')} {op} {what}{f' ({why})' if why else ''}"
-        for op, what, why in _lines(plan)
-    ]
-    if lines:
-        parts.append(_block("\n".join(lines), "diff"))
+        parts.append(f"> [!CAUTION]\n> {_verdict(plan)} {prose(plan.refusal.fix)}")
+    if plan.steps:
+        parts.append("\n".join(_markdown_steps(plan)))
     if figures := list(_figures(plan)):
         rows = [("", "Before", "After", "Change"), ("---", "--:", "--:", "--:"), *figures]
         parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
-    if plan.notes:
-        parts.append(_block("\n".join(plan.notes)))
+    parts += [f"**Note:** {prose(note)}" for note in plan.notes]
     return "\n\n".join(parts)
 
 
+def _markdown_steps(plan: Plan) -> Iterator[str]:
+    for op, what, causes in _lines(plan):
+        yield f"- **{op}** {prose(what)}"
+        for cause in causes:
+            yield f"  - {code(cause) if ' -> ' in cause else prose(cause)}"
+
+
 def markdown_failure(stack: str, error: SlicefleetError) -> str:
-    return f"### {_span(stack)}: cannot be planned\n\n{_block(str(error))}"
+    """A message's first line is a sentence. Any others are a list, with each fix indented."""
+    first, *others = error.message.split("\n")
+    items = (
+        f"{'  ' if line.startswith('  fix: ') else ''}- {prose(line.removeprefix('  - '))}"
+        for line in others
+        if line.strip()
+    )
+    heading = f"### {code(stack)}: cannot be planned"
+    return "\n\n".join(filter(None, [heading, prose(first), "\n".join(items), prose(error.fix)]))
 
 
 def _headline(plan: Plan) -> str:
@@ -112,15 +125,15 @@ def _verdict(plan: Plan) -> str:
     return "This can never apply to the live cluster."
 
 
-def _lines(plan: Plan) -> Iterator[tuple[str, str, str]]:
-    """Op, what and why, with alike steps on one line."""
+def _lines(plan: Plan) -> Iterator[tuple[str, str, list[str]]]:
+    """Op, what and causes, with alike steps on one line."""
 
-    def likeness(step: PlannedStep) -> tuple[str, str | None, str]:
-        return step.op, step.name.rpartition("-")[0] if plan.slice_of(step) else None, step.why
+    def likeness(step: PlannedStep) -> tuple[str, str | None, tuple[str, ...]]:
+        return step.op, step.name.rpartition("-")[0] if plan.slice_of(step) else None, step.causes
 
     # New slices matter more to a reader than the resizing that follows from them.
     in_order = sorted(plan.steps, key=lambda each: each.op == "update" and not plan.slice_of(each))
-    for (op, prefix, why), steps in grouped(in_order, likeness).items():
+    for (op, prefix, causes), steps in grouped(in_order, likeness).items():
         pools = [pool for step in steps if (pool := plan.slice_of(step))]
         if pools:
             indexes = index_ranges(pool.index for pool in pools)
@@ -133,10 +146,13 @@ def _lines(plan: Plan) -> Iterator[tuple[str, str, str]]:
             kinds = Counter(step.kind for step in steps)
             what = ", ".join(kind if n == 1 else f"{n} x {kind}" for kind, n in kinds.items())
         # One line each, whatever a Helm value's key holds.
-        yield op, what, "" if why == "new" else " ".join(why.split())
+        shown = [" ".join(cause.split()) for cause in causes[:_MOST_CAUSES] if cause != "new"]
+        if unshown := len(causes[_MOST_CAUSES:]):
+            shown.append(f"and {unshown:,} more, which `--json` lists")
+        yield op, what, shown
 
 
-def _figures(plan: Plan) -> Iterator[tuple[str, str, str, str]]:
+def _figures(plan: Plan) -> Iterator[_Figure]:
     before, after = plan.totals
     counts = {
         "Slices": (before.slices, after.slices),
@@ -155,29 +171,16 @@ def _figures(plan: Plan) -> Iterator[tuple[str, str, str, str]]:
     if any(each.before != each.after for each in plan.shares):
         for each in plan.shares:  # the unchanged too, so that they add up
             whose = "Common" if each.team == COMMON else f"Share of {each.team}"
-            change = f"{each.after - each.before:+,}"
-            yield f"{whose}: {each.type}", f"{each.before:,}", f"{each.after:,}", change
+            yield _count(f"{whose}: {each.type}", each.before, each.after)
 
 
-def _changed(counts: dict[str, tuple[int, int]]) -> Iterator[tuple[str, str, str, str]]:
-    for name, (old, new) in counts.items():
-        if old != new:
-            yield name, f"{old:,}", f"{new:,}", f"{new - old:+,}"
+def _changed(counts: dict[str, tuple[int, int]]) -> Iterator[_Figure]:
+    return (_count(name, old, new) for name, (old, new) in counts.items() if old != new)
+
+
+def _count(name: str, old: int, new: int) -> _Figure:
+    return name, f"{old:,}", f"{new:,}", f"{new - old:+,}"
 
 
 def _dollars(amount: float | None) -> str:
     return "unknown" if amount is None else f"{amount:,.2f}"
-
-
-def _fence(content: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", content))])
-
-
-def _span(content: str) -> str:
-    fence, padding = _fence(content, 1), " " if "`" in content else ""
-    return f"{fence}{padding}{' '.join(content.split())}{padding}{fence}"
-
-
-def _block(content: str, language: str = "text") -> str:
-    fence = _fence(content, 3)
-    return f"{fence}{language}\n{content}\n{fence}"

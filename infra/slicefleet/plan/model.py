@@ -31,6 +31,8 @@ NOTHING = Totals(slices=0, vms=0, chips=0, nodes=0, usd_per_hour=0, overhead_usd
 
 @dataclass(frozen=True)
 class Plan:
+    """What an edit to a stack will do to a fleet that matches the stack as it was."""
+
     stack: str
     is_new: bool
     steps: Sequence[PlannedStep]
@@ -164,15 +166,15 @@ def _with_stack_keys(
             # The guards know only that `raw` has changed, and not what in it.
             why = f"{loss.key}: {step.why}" if loss.key.endswith(".raw") else loss.why
             op = Effect.RECREATE_NODES if loss.op is Effect.UNKNOWN else loss.op
-            yield replace(step, op=str(op) if step.op == Effect.UPDATE else step.op, why=why)
+            yield replace(step, op=str(op) if step.op == Effect.UPDATE else step.op, causes=(why,))
         elif whole and step.op != Effect.UPDATE:
-            yield replace(step, why=whole.why)
-        elif step.type == POOL and step.op == "create":
-            yield replace(step, why=added.get(step.name, step.why))
+            yield replace(step, causes=(whole.why,))
+        elif step.type == POOL and step.op == "create" and step.name in added:
+            yield replace(step, causes=(added[step.name],))
         else:
             yield step
     if whole and whole.op is Effect.IMPOSSIBLE and all(step.op != whole.op for step in steps):
-        yield PlannedStep(whole.op, CLUSTER, new.name, whole.why)
+        yield PlannedStep(whole.op, CLUSTER, new.name, (whole.why,))
 
 
 def _why_added(pool: Pool, old: FleetSpec | None, new: FleetSpec) -> str:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.resources import kind_of
 from pulumi_slicefleet.resources.google import GOOGLE_PROVIDER
-from pulumi_slicefleet.wording import listed
 from slicefleet.plan.steps import PlannedStep
 from slicefleet.stacks import Stack
 
@@ -29,16 +28,17 @@ def with_provider_steps(
     if not changed:
         return
     if not any(step.type == GOOGLE_PROVIDER for step in steps):
-        yield PlannedStep(str(Effect.UPDATE), GOOGLE_PROVIDER, "provider", _why(changed))
+        yield PlannedStep(str(Effect.UPDATE), GOOGLE_PROVIDER, "provider", _causes(changed))
     if labels := [key for key in changed if key in _LABELS]:
         planned = {(step.type, step.name) for step in steps}
         for each in resources:
             if kind_of(each.type).labels_input and (each.type, each.name) not in planned:
-                yield PlannedStep(str(Effect.UPDATE), each.type, each.name, _why(labels))
+                yield PlannedStep(str(Effect.UPDATE), each.type, each.name, _causes(labels))
 
 
-def _why(keys: list[str]) -> str:
-    return f"{listed(keys)} {'changes' if len(keys) == 1 else 'change'}"
+def _causes(keys: list[str]) -> tuple[str, ...]:
+    """With no values, since a provider's setting may be a credential."""
+    return tuple(f"{key} changes" for key in keys)
 
 
 def _settings(stack: Stack) -> dict[str, object]:

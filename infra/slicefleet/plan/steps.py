@@ -1,9 +1,7 @@
 """From two recordings of the program to the steps between them."""
 
 import copy
-import itertools
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +12,7 @@ from pulumi_slicefleet.resources import POOL, kind_of, rule_at
 from pulumi_slicefleet.spec.names import CPU_POOL_LABEL, GROUP_LABEL
 from pulumi_slicefleet.stackfile.config import SECRET
 from pulumi_slicefleet.wording import listed
+from slicefleet.plan.values import before_and_after, changed_values
 
 if TYPE_CHECKING:
     from pulumi_slicefleet.program.recording import Recorded
@@ -21,15 +20,21 @@ if TYPE_CHECKING:
 OPS = ("impossible", "replace", "delete", "recreate-nodes", "unknown", "update", "create")
 """The most dangerous first."""
 
-_LONGEST_VALUE = 60
-
 
 @dataclass(frozen=True)
 class PlannedStep:
+    """What an edit does to one resource."""
+
     op: str
     type: str
     name: str
-    why: str
+    causes: tuple[str, ...]
+    """Each key or input that is behind it, with its value before and after where that is short."""
+
+    @property
+    def why(self) -> str:
+        """The first few causes, as one phrase."""
+        return listed(self.causes, most=3)
 
     @property
     def kind(self) -> str:
@@ -47,21 +52,22 @@ def steps_between(old: Iterable["Recorded"], new: Iterable["Recorded"]) -> list[
             kept = "left as it is, and no longer managed"
             steps[urn] = _step("delete", resource, kept if resource.retain_on_delete else "removed")
         elif changes := compare(resource.type, _diffable(before[urn]), _diffable(resource)):
-            steps[urn] = _change(resource, changes)
+            steps[urn] = _change(before[urn], resource, changes)
     _spread_replacements(steps, {urn: each for urn, each in after.items() if urn in before})
     return list(steps.values())
 
 
-def _change(resource: "Recorded", changes: list[FieldChange]) -> PlannedStep:
+def _change(old: "Recorded", resource: "Recorded", changes: list[FieldChange]) -> PlannedStep:
     effect = worst(change.effect for change in changes)
     # A reviewer must see every input that costs a pool its nodes, and not only the worst.
     costly = [each for each in changes if resource.type == POOL and each.effect.loses_nodes]
-    why = _why(costly or [each for each in changes if each.effect is effect], resource)
+    shown = costly or [each for each in changes if each.effect is effect]
+    causes = dict.fromkeys(cause for each in shown for cause in _causes(each, old, resource))
     if effect is not Effect.UNKNOWN:
-        return _step(effect, resource, why)
+        return _step(effect, resource, *causes)
     # A slice that may be lost is counted with those that are.
     op = Effect.RECREATE_NODES if resource.type == POOL else effect
-    return _step(op, resource, f"{why}, whose effect is not known")
+    return _step(op, resource, *(f"{each}, whose effect is not known" for each in causes))
 
 
 def _spread_replacements(steps: dict[str, PlannedStep], staying: Mapping[str, "Recorded"]) -> None:
@@ -82,12 +88,12 @@ def _spread_replacements(steps: dict[str, PlannedStep], staying: Mapping[str, "R
         cause = pending.pop()
         for resource in built_on.get(cause, []):
             if resource.urn not in steps or steps[resource.urn].op not in OPS[:2]:
-                steps[resource.urn] = _step(Effect.REPLACE, resource, steps[cause].why)
+                steps[resource.urn] = _step(Effect.REPLACE, resource, *steps[cause].causes)
                 pending.append(resource.urn)
 
 
-def _step(op: str, resource: "Recorded", why: str) -> PlannedStep:
-    return PlannedStep(str(op), resource.type, resource.name, why)
+def _step(op: str, resource: "Recorded", *causes: str) -> PlannedStep:
+    return PlannedStep(str(op), resource.type, resource.name, causes)
 
 
 def _diffable(resource: "Recorded") -> Mapping[str, Any]:
@@ -101,22 +107,14 @@ def _diffable(resource: "Recorded") -> Mapping[str, Any]:
     return inputs
 
 
-def _why(changes: list[FieldChange], resource: "Recorded") -> str:
-    if len(changes) > 1 and resource.type != POOL and not any(change.key for change in changes):
-        levels = zip(*(change.path.split(".") for change in changes), strict=False)
-        agreeing = itertools.takewhile(lambda names: len(set(names)) == 1, levels)
-        if shared := ".".join(names[0] for names in agreeing):
-            return f"{shared} changes"
-    return listed(list(dict.fromkeys(_cause(each, resource) for each in changes)), most=3)
-
-
-def _cause(change: FieldChange, resource: "Recorded") -> str:
-    name = _stack_key(change, resource) or change.path
-    is_secret = resource.inputs.get(change.path.partition(".")[0]) == SECRET
-    old, new = ("unset" if side is None else _spelt(side) for side in (change.old, change.new))
-    if is_secret or max(len(old), len(new)) > _LONGEST_VALUE:
-        return f"{name} changes"
-    return f"{name}: {old} -> {new}"
+def _causes(change: FieldChange, old: "Recorded", new: "Recorded") -> Iterator[str]:
+    key, whole_input = _stack_key(change, new), change.path.partition(".")[0]
+    if any(side.inputs.get(whole_input) == SECRET for side in (old, new)):
+        yield f"{key or change.path} changes"
+    elif key:
+        yield before_and_after(key, change.old, change.new)
+    else:
+        yield from changed_values(change.path, change.old, change.new)
 
 
 def _stack_key(change: FieldChange, resource: "Recorded") -> str:
@@ -128,7 +126,3 @@ def _stack_key(change: FieldChange, resource: "Recorded") -> str:
         return f"slices.{group}.{change.key}"
     pool = labels.get(CPU_POOL_LABEL)
     return f"cpuPools.{pool}.{change.key}" if pool else f"cluster.systemPool.{change.key}"
-
-
-def _spelt(value: object) -> str:
-    return value if isinstance(value, str) and "\n" not in value else json.dumps(value)

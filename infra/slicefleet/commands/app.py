@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 import typer
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
 from pulumi_slicefleet.gc_tuning import collect_seldom
+from slicefleet.commands.examples import examples_of
 from slicefleet.commands.terminal import print_json, say, warn
 
 # Named rather than imported, so that each command pays only for its own imports.
@@ -58,6 +60,23 @@ def build_app(names: Iterable[str]) -> typer.Typer:
     return app
 
 
+def commands_in(command: object, name: str = "") -> Iterator[tuple[str, TyperCommand | TyperGroup]]:
+    """It and every command below it, each with a name such as `job list`."""
+    if isinstance(command, TyperCommand | TyperGroup):
+        yield name, command
+    if isinstance(command, TyperGroup):
+        for word, below in command.commands.items():
+            yield from commands_in(below, f"{name} {word}".lstrip())
+
+
+def _finish_help(name: str, command: TyperCommand | TyperGroup) -> None:
+    if lines := examples_of(name):
+        command.epilog = "\n".join(["Example:", *(f"$ {line}" for line in lines)])
+    for each in command.get_params(typer.Context(command)):
+        if isinstance(each, TyperOption) and each.is_flag:
+            each.metavar = ""  # Typer would show `<bool>`, as if the switch took a value
+
+
 def _wants_json(args: Sequence[str]) -> bool:
     ours = args[: args.index("--")] if "--" in args else args
     return "--help" not in ours and ("--json" in ours or list(ours[:1]) == ["render"])
@@ -84,10 +103,12 @@ def _file_errors_explained() -> Iterator[None]:
 
 def run(args: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
-    app = build_app(args[:1] if args and args[0] in COMMANDS else COMMANDS)
+    root = typer.main.get_command(build_app(args[:1] if args and args[0] in COMMANDS else COMMANDS))
+    for name, command in commands_in(root):
+        _finish_help(name, command)
     try:
         with _file_errors_explained():
-            app(list(args), prog_name="slicefleet")
+            root(list(args), prog_name="slicefleet")
     except SlicefleetError as error:
         warn(f"error: {error.message}", color="red")
         if error.fix:

@@ -57,3 +57,8 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_recipes_start_from_the_shipped_dev_stack():
+    shown = next(blocks("yaml", pages=[ROOT / "docs/recipes.md"]))
+    assert shown.text == (ROOT / "stacks/Pulumi.dev.yaml").read_text()

@@ -11,10 +11,12 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 from kubernetes.utils import parse_quantity
 
 from pulumi_slicefleet._sdk import export_in
 from pulumi_slicefleet.resources import POOL
+from slicefleet.backends.sandbox.jobs.processes import kill_marked
 from slicefleet.backends.sandbox.store import CLOSED, JOB, Resource, Store
 from tests.conftest import ROOT, Outcome
 from tests.edits import edited
@@ -34,6 +36,16 @@ def wait_for(what, check, seconds=600):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.05)
     return found
+
+
+def processes_in(folder):
+    """Those that work below it. This does not go by the mark that the product finds them by."""
+    found = psutil.process_iter(["cwd"])
+    return [
+        each
+        for each in found
+        if f"{each.info['cwd']}/".replace(" (deleted)", "").startswith(f"{folder}/")
+    ]
 
 
 class Running:
@@ -148,6 +160,7 @@ class Rehearsal:
         for running in self._started:
             running.process.kill()
             running.process.wait()
+        kill_marked(self.sandbox)
 
     def run(self, *args, expect=0, env=None):
         return self.start(*args, env=env).wait(expect)

@@ -25,6 +25,10 @@ class Streams:
 
 
 class JobServices(Protocol):
+    @property
+    def pulls_images(self) -> bool:
+        """Where it does not, no registry is asked about a job's image."""
+
     def kubernetes(self) -> "Kubernetes":
         """A client of the fleet's cluster."""
 
@@ -36,6 +40,9 @@ class JobServices(Protocol):
 
     def log_entries(self, query: str, *, newest_first: bool, page_size: int) -> Iterator[Json]:
         """Stored entries, read as they are asked for. Query and entries are Cloud Logging's."""
+
+    def workers_that_run(self, jobset: Json) -> tuple[int, int]:
+        """How many of a job's slices run its command, and how many workers of each."""
 
     def run_in(self, pod: Json, container: str, command: Sequence[str], streams: Streams) -> int:
         """Run a program beside what the container runs, and return its exit code."""

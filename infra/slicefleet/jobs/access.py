@@ -9,7 +9,7 @@ from multiprocessing.pool import ThreadPool
 from pulumi_slicefleet.clients.conditions import container_state
 from pulumi_slicefleet.errors import SlicefleetError, UsageError
 from pulumi_slicefleet.plain_data import Json
-from pulumi_slicefleet.spec.job_layout import replicas, tpu_layout, tpu_part, workers
+from pulumi_slicefleet.spec.job_layout import tpu_layout
 from slicefleet.backends.job_services import Streams
 from slicefleet.jobs.control import check_owner
 from slicefleet.jobs.read.cluster import JobCluster
@@ -37,13 +37,14 @@ class RunningJob:
         self, only_slice: int | None, only_worker: int | None, command: str | Sequence[str]
     ) -> Iterator[WorkerResult]:
         """In order. A worker that cannot be reached stops no other."""
-        program, part = _program(command), tpu_part(self._jobset)
+        program = _program(command)
+        slices, workers = self._cluster.services.workers_that_run(self._jobset)
         check_place(self._jobset, only_slice or 0, only_worker or 0)
         pods: dict[tuple[int, int], Json | None] = {}
-        for index in range(replicas(part)) if only_slice is None else [only_slice]:
+        for index in range(slices) if only_slice is None else [only_slice]:
             layout = tpu_layout(self._jobset)
             found = self._cluster.worker_pods(self._jobset, index, only_worker, layout)
-            for worker in range(workers(part)) if only_worker is None else [only_worker]:
+            for worker in range(workers) if only_worker is None else [only_worker]:
                 pods[index, worker] = self._if_running(found.get(worker))
         if not any(pods.values()):
             raise self._not_running("None of those workers is running")

@@ -20,7 +20,8 @@ from pulumi_slicefleet.spec.shapes import parse_shape
 from pulumi_slicefleet.wording import quoted, suggestion
 from slicefleet.backends.choice import open_backend
 from slicefleet.backends.job_services import JobServices, Streams
-from slicefleet.caller import Caller
+from slicefleet.caller import Caller, OnEvent, ignore
+from slicefleet.jobs.build import rehearsal
 from slicefleet.jobs.build.draft import Draft, draft_job
 from slicefleet.jobs.build.manifest import Abilities
 from slicefleet.jobs.manifest import Object
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 class Submission:
     job: Job
     console_url: str
+    """Empty in the sandbox, as is `logs_url`."""
     logs_url: str
     warnings: tuple[str, ...]
 
@@ -57,6 +59,9 @@ class Jobs:
 
     `team` names one of the stack's, or `default`. Left out, a new job goes to the default queue if
     you may use it, and otherwise to your only team; other jobs are looked for in all that you see.
+
+    With `sandbox`, the jobs are those of the stack's sandbox, and run as processes on this machine.
+    `on_event` is then told where that sandbox is.
     """
 
     def __init__(
@@ -65,7 +70,10 @@ class Jobs:
         *,
         notify: Callable[[str], None] = lambda _: None,
         team: str | None = None,
+        sandbox: bool = False,
+        on_event: OnEvent = ignore,
     ) -> None:
+        self._is_sandbox, self._on_event = sandbox, on_event
         self._stack = load_stack(stack)
         is_whole = not self._stack.config.environments
         self._fleet = self._stack.spec if is_whole else self._backend.stack.spec
@@ -96,6 +104,11 @@ class Jobs:
         cluster = self._cluster_of(team)
         job, warnings = submit(cluster, draft, replace=replace, force=force)
         self._team_of_job[job.name] = team
+        if self._is_sandbox:
+            self._notify(
+                rehearsal.notice(*self._services.workers_that_run(cluster.jobset(job.name)))
+            )
+            return Submission(job, "", "", tuple(warnings))
         site, destination = self._fleet.site, cluster.destination
         console_url = links.console_url(site, destination, job.name)
         logs_url = links.logs_url(site, destination, job.name, draft.job.layout)
@@ -136,12 +149,16 @@ class Jobs:
         """Stop it and free its slices, or keep it from starting, until it is released."""
         from slicefleet.jobs import control
 
+        if self._is_sandbox:
+            raise rehearsal.needs_kueue("`job hold`", "Stop the job with `job cancel`.")
         return control.set_active(self._holding(name), name, is_active=False, force=force)
 
     def release(self, name: str, *, force: bool = False) -> Job:
         """Queue a held job again, in its old place."""
         from slicefleet.jobs import control
 
+        if self._is_sandbox:
+            raise rehearsal.needs_kueue("`job release`", "No job is ever on hold there.")
         return control.set_active(self._holding(name), name, is_active=True, force=force)
 
     def delete(self, name: str, *, force: bool = False) -> Job:
@@ -283,7 +300,8 @@ class Jobs:
         )
 
     def _draft(self, request: JobRequest, team: str | None) -> Draft:
-        return draft_job(self._fleet, request, destination_of(self._fleet, team), self._layout)
+        drafting = rehearsal.draft_for_the_sandbox if self._is_sandbox else draft_job
+        return drafting(self._fleet, request, destination_of(self._fleet, team), self._layout)
 
     def _holding(self, name: str) -> "JobCluster":
         if not self._is_team_open:
@@ -309,7 +327,7 @@ class Jobs:
 
     @cached_property
     def _backend(self) -> "Backend":
-        return open_backend(self._stack, Caller())
+        return open_backend(self._stack, Caller(self._on_event), self._is_sandbox)
 
     @cached_property
     def _services(self) -> JobServices:

@@ -38,7 +38,8 @@ def submit(
         raise _DuplicateError(job.name)
     if earlier and not force:
         control.check_owner(cluster, earlier)
-    image, unpinned = pinned(job.image, services.registry_token) if job.image else ("", None)
+    is_pulled = job.image and services.pulls_images
+    image, unpinned = pinned(job.image, services.registry_token) if is_pulled else (job.image, None)
     draft = dataclasses.replace(draft, job=dataclasses.replace(job, image=image))
     warnings = [unpinned, _quota_warning(cluster, job)]
     _check_secrets(cluster, job)

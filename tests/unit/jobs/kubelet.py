@@ -1,9 +1,10 @@
 """Starts a JobSet's container on this machine, as Kubernetes would inside an image."""
 
 import os
-import re
 import signal
 import subprocess
+
+from slicefleet.backends.sandbox.jobs.container import expand
 
 
 def container_of(jobset):
@@ -12,13 +13,6 @@ def container_of(jobset):
 
 def pod_of(jobset):
     return jobset["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]
-
-
-def expand(text, env):
-    """`$$` is `$`, and `$(NAME)` is a variable's value if there is one."""
-    return re.sub(
-        r"\$\$|\$\(([^)]*)\)", lambda m: env.get(m[1], m[0]) if m[1] is not None else "$", text
-    )
 
 
 def start(container, folder, mounts=(), env=()):

@@ -11,6 +11,7 @@ from googleapiclient.http import MediaIoBaseUpload
 from pulumi_slicefleet.clients.google import Google, GoogleError
 from pulumi_slicefleet.clients.kubernetes import Kubernetes, connect
 from pulumi_slicefleet.plain_data import Json
+from pulumi_slicefleet.spec.job_layout import replicas, tpu_part, workers
 from pulumi_slicefleet.spec.site import Site
 from slicefleet.backends.google import pod_streams
 from slicefleet.backends.job_services import Streams
@@ -23,6 +24,8 @@ _LOG_READS_A_MINUTE = 40
 
 class GoogleJobServices:
     """A `JobServices`. The clients are slow to import, so import this only where it is used."""
+
+    pulls_images = True
 
     def __init__(self, site: Site, config_values: Mapping[str, str]) -> None:
         self._site = site
@@ -63,6 +66,9 @@ class GoogleJobServices:
             yield from page.get("entries", ())
             if page.get("nextPageToken"):
                 self._keep_pace()
+
+    def workers_that_run(self, jobset: Json) -> tuple[int, int]:
+        return replicas(tpu_part(jobset)), workers(tpu_part(jobset))
 
     def run_in(self, pod: Json, container: str, command: Sequence[str], streams: Streams) -> int:
         return pod_streams.run_in(self.kubernetes(), pod, container, command, streams)

@@ -1,5 +1,6 @@
 """The sandbox as a backend: the real engine, on a stand-in for the cloud."""
 
+import sys
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
@@ -59,9 +60,20 @@ class SandboxBackend:
         return {each.id for each in reopened}
 
     def job_services(self) -> JobServices:
-        raise SlicefleetError(
-            "The sandbox runs no jobs.", "`slicefleet sandbox occupy` puts a pretend one on slices."
-        )
+        from slicefleet.backends.sandbox.jobs.records import Records
+        from slicefleet.backends.sandbox.jobs.services import SandboxJobServices
+
+        if not sys.platform.startswith("linux"):
+            raise SlicefleetError(
+                "The sandbox runs jobs only on Linux, because a job's wrapper reads /proc.",
+                "Use a Linux container or VM. `slicefleet sandbox occupy` works anywhere.",
+            )
+        if self.reader.cluster(self.stack.spec.site) is None:
+            raise SlicefleetError(
+                f"The sandbox has no cluster {self.stack.spec.name}.",
+                f"Make it with `slicefleet up {self.stack.name} --sandbox`.",
+            )
+        return SandboxJobServices(Records(Store(self._workspace.store)), self.stack.spec)
 
     def find_generated_ids(self, record: Record) -> list[str] | None:
         found = Store(self._workspace.store).find(type=record["type"])

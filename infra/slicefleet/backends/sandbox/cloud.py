@@ -16,8 +16,10 @@ from pulumi_slicefleet.resources.google import cluster_of
 from pulumi_slicefleet.resources.kubernetes import NAMESPACE
 from pulumi_slicefleet.resources.made_up_outputs import endpoint_of
 from slicefleet.backends.sandbox.conditions import Conditions
+from slicefleet.backends.sandbox.jobs.records import Records
+from slicefleet.backends.sandbox.jobs.supervision import stop_if_idle
 from slicefleet.backends.sandbox.pools import CloudError, Pools
-from slicefleet.backends.sandbox.store import JOB, Resource, Store
+from slicefleet.backends.sandbox.store import JOB, JOBSET, Resource, Store
 
 
 class Cloud:
@@ -91,6 +93,11 @@ class Cloud:
                 for job in self._store.find(type=JOB, cluster=resource.cluster):
                     if job.inputs.get("namespace") == resource.id:
                         self._store.remove(job)
+                for job in self._store.find(type=JOBSET, cluster=resource.cluster):
+                    if job.inputs["metadata"]["namespace"] == resource.id:
+                        self._store.remove(job)
+        if resource_type in (CLUSTER, NAMESPACE):
+            stop_if_idle(Records(self._store))
 
     def _at_rest(self, resource_type: str, known_id: str) -> Resource | None:
         if resource_type == POOL and (pool := self.read(POOL, known_id)):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pulumi_slicefleet.resources import CLUSTER, POOL
 from pulumi_slicefleet.spec.limits import OPERATIONS_AT_ONCE
 from slicefleet.backends.sandbox.conditions import Conditions
-from slicefleet.backends.sandbox.store import CLOSED, JOB, Resource, Store
+from slicefleet.backends.sandbox.store import BROKEN, CLOSED, JOB, Resource, Store
 
 REPAIR_SECONDS = 20.0
 """How long a pool stays in ERROR after a missed deadline, on top of the latency."""
@@ -56,11 +56,18 @@ class Pools:
         self._operate(pool, "STOPPING", lambda: self.evict(pool))
 
     def evict(self, pool: Resource) -> Resource:
-        """A job does not outlive any of its slices, nor a cordon its nodes."""
-        self._store.remove(Resource({}, {}, CLOSED, pool.inputs["name"], pool.cluster))
+        """A pretend job does not outlive any of its slices, nor a cordon or a fault its nodes.
+
+        A real job keeps its other slices until the supervisor has stopped it.
+        """
+        name = pool.inputs["name"]
+        for mark in (CLOSED, BROKEN):
+            self._store.remove(Resource({}, {}, mark, name, pool.cluster))
         for job in self._store.find(type=JOB, cluster=pool.cluster):
-            if pool.inputs["name"] in job.inputs["pools"]:
-                self._store.remove(job)
+            if name in job.inputs["pools"]:
+                left = [each for each in job.inputs["pools"] if each != name]
+                change = self._store.put if left and "jobset" in job.inputs else self._store.remove
+                change(replace(job, inputs=job.inputs | {"pools": left}))
         return pool
 
     def wait_for(self, pool: Resource) -> None:

@@ -21,6 +21,7 @@ from pulumi_slicefleet.observe.model import (
 from pulumi_slicefleet.observe.queues import queues_in
 from pulumi_slicefleet.plain_data import Json, grouped, put_at, value_at
 from pulumi_slicefleet.pools.settings import FIELDS
+from pulumi_slicefleet.recovery.jobs import TrainingJob
 from pulumi_slicefleet.resources import CLUSTER, POOL, SUBNET, kind_of
 from pulumi_slicefleet.resources.google import LUSTRE_DRIVER
 from pulumi_slicefleet.spec import names
@@ -30,7 +31,7 @@ from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.spec.teams import team_of
 from slicefleet.backends.sandbox import conditions as run
 from slicefleet.backends.sandbox.conditions import Conditions
-from slicefleet.backends.sandbox.store import CLOSED, JOB, Resource, Store
+from slicefleet.backends.sandbox.store import BROKEN, CLOSED, JOB, JOBSET, Resource, Store
 
 _DAEMON_SET = "kubernetes:apps/v1:DaemonSet"
 
@@ -48,7 +49,7 @@ class SandboxReader:
 
     def cluster(self, site: Site) -> LiveCluster | None:
         for cluster in self._find(type=CLUSTER, id=site.cluster_id):
-            pools = map(live_pool, map(_as_gke_tells_it, self._find(type=POOL, cluster=cluster.id)))
+            pools = map(as_live, self._find(type=POOL, cluster=cluster.id))
             return LiveCluster(
                 status=cluster.status,
                 version=cluster.outputs["masterVersion"],
@@ -68,14 +69,20 @@ class SandboxReader:
         if busy := {name for name in busy if self._find(type=POOL, id=site.pool_id(name))}:
             held["busy"] = {"pools": busy}
         return [
-            LiveJob(job, each.get("namespace", names.JOB_NAMESPACE), frozenset(each["pools"]))
+            LiveJob(
+                each.get("jobset", job),
+                each.get("namespace", names.JOB_NAMESPACE),
+                frozenset(each["pools"]),
+            )
             for job, each in held.items()
         ]
 
     def readiness(self, site: Site) -> Readiness:
         cluster = self.cluster(site)
         pools = cluster.pools.values() if cluster else ()
-        ready = {pool.name: pool.vms for pool in pools if pool.is_healthy}
+        marks = self._find(type=BROKEN, cluster=site.cluster_id)
+        broken = {each.id: each.inputs["detail"] for each in marks}
+        ready = {pool.name: pool.vms - (pool.name in broken) for pool in pools if pool.is_healthy}
         nodes = sum(ready.get(pool.name, 0) for pool in pools if pool.group)
         images = [
             CachedImage(each.inputs["metadata"]["name"], _image(each), nodes, nodes)
@@ -84,11 +91,12 @@ class SandboxReader:
         ]
         closed = frozenset(each.id for each in self._find(type=CLOSED, cluster=site.cluster_id))
         jobs = self.jobs(site)
-        by_team = grouped(jobs, lambda job: team_of(job.namespace))
+        by_team = grouped([*jobs, *self._waiting(site)], lambda job: team_of(job.namespace))
         return Readiness(
             ready,
             images,
             closed,
+            broken,
             queues=self._queues(site, jobs, cluster.pools if cluster else {}),
             team_jobs={team: [job.name for job in own] for team, own in by_team.items() if team},
         )
@@ -96,10 +104,15 @@ class SandboxReader:
     def existing(self, site: Site, ids: Collection[str]) -> frozenset[str]:
         return frozenset(each for each in ids if self._has(each))
 
+    def _waiting(self, site: Site) -> list[LiveJob]:
+        jobs = (TrainingJob(e.inputs) for e in self._find(type=JOBSET, cluster=site.cluster_id))
+        keys = (job.key for job in jobs if job.is_suspended and not job.has_ended)
+        return [LiveJob(name, namespace, frozenset()) for namespace, name in keys]
+
     def _queues(
         self, site: Site, jobs: Sequence[LiveJob], pools: Mapping[str, LivePool]
     ) -> dict[str, LiveQueue]:
-        """There is no Kueue here, so what each uses is counted from the pretend jobs."""
+        """There is no Kueue here, so what each uses is counted from the jobs' holds."""
         used: dict[str, Counter[str]] = defaultdict(Counter)
         for job in jobs:
             queue = job.namespace if team_of(job.namespace) else names.CLUSTER_QUEUE
@@ -142,6 +155,10 @@ def _cluster_settings(inputs: Mapping[str, Any], subnets: Sequence[Resource]) ->
         service_range_name=services or "",
         control_plane_range=value_at(inputs, "privateClusterConfig.masterIpv4CidrBlock"),
     )
+
+
+def as_live(pool: Resource) -> LivePool:
+    return live_pool(_as_gke_tells_it(pool))
 
 
 def _as_gke_tells_it(pool: Resource) -> Json:

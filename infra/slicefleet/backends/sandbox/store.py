@@ -14,7 +14,11 @@ from pulumi_slicefleet.errors import SlicefleetError
 
 FORMAT = 1
 JOB = "job"
-"""The type of a pretend job, whose inputs name the pools that it holds."""
+"""The type of a job's hold on slices, whose inputs name the pools. A pretend job is only this."""
+JOBSET = "jobset"
+"""The type of a job that `job submit` made. Its hold has its name in the input `jobset`."""
+BROKEN = "broken"
+"""The type of the mark that `sandbox break` leaves on a slice. Its ID is the pool's name."""
 CLOSED = "closed"
 """The type of the mark that a drain leaves on a slice. Its ID is the pool's name."""
 
@@ -52,6 +56,7 @@ class Resource:
 
 class Store:
     def __init__(self, path: Path) -> None:
+        self.path = path
         self._lock = threading.RLock()
         try:
             self._db = sqlite3.connect(

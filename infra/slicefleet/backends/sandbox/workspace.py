@@ -5,6 +5,8 @@ state/     Pulumi's file backend
 project/   copies of Pulumi.yaml and the stack file; Pulumi runs here
 plugins/   launchers of the stand-in, which only that Pulumi.yaml names
 home/      PULUMI_HOME
+
+`jobs/folders.py` has what jobs add to these.
 """
 
 import hashlib
@@ -20,6 +22,8 @@ from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.findings import InvalidStackError
 from pulumi_slicefleet.stackfile.project import NAMESPACE, PulumiProject, find_project
 from slicefleet.backends.sandbox.conditions import Conditions
+from slicefleet.backends.sandbox.jobs.folders import Folders
+from slicefleet.backends.sandbox.jobs.processes import kill_marked
 from slicefleet.backends.sandbox.stack_copy import PACKAGES, PASSPHRASE, project_copy, stack_copy
 from slicefleet.backends.sandbox.store import Store
 from slicefleet.caller import Caller
@@ -47,6 +51,12 @@ def sandbox_root() -> Path:
         return Path(named).expanduser().resolve()
     project = find_project(Path.cwd())
     return (project.folder if project else Path.cwd()) / ".slicefleet"
+
+
+def no_credentials(folder: Path) -> dict[str, str]:
+    """Variables that keep Google's and Kubernetes' clients from finding the user's sign-in."""
+    names = ("GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "KUBECONFIG")
+    return dict.fromkeys(names, str(folder / "home" / "no-credentials"))
 
 
 class Workspace:
@@ -110,6 +120,7 @@ class Workspace:
         return (stacks / (project.name if project else NAMESPACE) / f"{self.name}.json").exists()
 
     def remove(self) -> None:
+        kill_marked(Folders(self.folder).jobs)
         shutil.rmtree(self.folder)
 
     def _lay_out(self, project: PulumiProject | None) -> None:
@@ -145,12 +156,10 @@ class Workspace:
             for name, value in os.environ.items()
             if name in _HARMLESS or not name.startswith(_LEADS_OUTSIDE)
         }
-        nowhere = str(self.folder / "home" / "no-credentials")
         return {
             **kept,
-            **dict.fromkeys(("GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG"), nowhere),
+            **no_credentials(self.folder),
             **conditions.environment(self.store),
-            "KUBECONFIG": nowhere,
             "PULUMI_BACKEND_URL": f"file://{self.folder / 'state'}",
             "PULUMI_CONFIG_PASSPHRASE": PASSPHRASE,
             "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",

@@ -13,6 +13,7 @@ import typer
 
 from pulumi_slicefleet.errors import UsageError
 from pulumi_slicefleet.wording import quoted
+from slicefleet.commands.job.opening import open_jobs
 from slicefleet.commands.job.options import (
     ForceOption,
     NameArgument,
@@ -22,9 +23,9 @@ from slicefleet.commands.job.options import (
     index,
     is_given,
 )
-from slicefleet.commands.options import JsonOption, StackArgument
-from slicefleet.commands.terminal import print_json, say, warn
-from slicefleet.jobs import Jobs, Streams, WorkerResult
+from slicefleet.commands.options import JsonOption, SandboxOption, StackArgument
+from slicefleet.commands.terminal import print_json, say
+from slicefleet.jobs import Streams, WorkerResult
 
 _STDIN = 0
 _PORTS = re.compile(r"(?:(?P<local>[0-9]{1,5}):)?(?P<remote>[0-9]{1,5})")
@@ -48,6 +49,7 @@ def run_command(
     ] = False,
     force: ForceOption = False,
     team: TeamOption = None,
+    sandbox: SandboxOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Run a command or a shell in one worker of a running job, or a command in many."""
@@ -55,7 +57,7 @@ def run_command(
         raise UsageError(
             "--json reports on --all.", "Add --all, with --slice and --worker for one."
         )
-    jobs = Jobs(stack, notify=warn, team=team)
+    jobs = open_jobs(stack, team, sandbox)
     given = command[0] if command and len(command) == 1 else command or ()
     if everywhere:
         results = jobs.exec_on_all(
@@ -92,12 +94,13 @@ def port_forward(
     worker: WorkerOption = 0,
     force: ForceOption = False,
     team: TeamOption = None,
+    sandbox: SandboxOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Forward ports on 127.0.0.1 to one worker of a running job, until Ctrl-C."""
     wanted = [_local_and_remote(each) for each in ports]
     forward = functools.partial(
-        Jobs(stack, notify=warn, team=team).port_forward,
+        open_jobs(stack, team, sandbox).port_forward,
         name,
         slice=index(context, "slice_index"),
         worker=index(context, "worker"),

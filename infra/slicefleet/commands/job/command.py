@@ -9,6 +9,7 @@ from pulumi_slicefleet.errors import SlicefleetError, UnreachableError, UsageErr
 from pulumi_slicefleet.plain_data import Json
 from slicefleet import durations
 from slicefleet.commands.job import access, display, flags
+from slicefleet.commands.job.opening import open_jobs
 from slicefleet.commands.job.options import (
     ForceOption,
     NameArgument,
@@ -18,10 +19,9 @@ from slicefleet.commands.job.options import (
     index,
 )
 from slicefleet.commands.job.submit import submit
-from slicefleet.commands.options import JsonOption, StackArgument
+from slicefleet.commands.options import JsonOption, SandboxOption, StackArgument
 from slicefleet.commands.progress import options as measures
-from slicefleet.commands.terminal import print_json, say, warn
-from slicefleet.jobs.api import Jobs
+from slicefleet.commands.terminal import print_json, say
 from slicefleet.jobs.state import State
 from slicefleet.progress.options import Options
 
@@ -41,11 +41,12 @@ def list_jobs(
     name: Annotated[str, typer.Option(metavar="TEXT", help="Only names that hold this.")] = "",
     mine: Annotated[bool, typer.Option("--mine", help="Only jobs that you submitted.")] = False,
     team: TeamOption = None,
+    sandbox: SandboxOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """List the jobs, xpk's too, and say why each that waits does."""
     states = flags.states(state or ())
-    found = Jobs(stack, team=team).list(states=states, name=name, mine=mine)
+    found = open_jobs(stack, team, sandbox).list(states=states, name=name, mine=mine)
     if as_json:
         print_json({"ok": True, "jobs": [job.as_json() for job in found]})
     elif found:
@@ -73,12 +74,13 @@ def logs(
         bool, typer.Option("--stored", help="Every attempt, whole, from Cloud Logging.")
     ] = False,
     team: TeamOption = None,
+    sandbox: SandboxOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Print one worker's log: from Cloud Logging if its pod has gone."""
     if follow and as_json:
         raise UsageError("--json prints one document, and --follow has no end.", "Leave one out.")
-    lines = Jobs(stack, notify=warn, team=team).logs(
+    lines = open_jobs(stack, team, sandbox).logs(
         name,
         slice=index(context, "slice_index"),
         worker=index(context, "worker"),
@@ -96,12 +98,16 @@ def logs(
 
 @app.command()
 def why(
-    stack: StackArgument, name: NameArgument, team: TeamOption = None, as_json: JsonOption = False
+    stack: StackArgument,
+    name: NameArgument,
+    team: TeamOption = None,
+    sandbox: SandboxOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Say why each attempt stopped, whose fault that was, and where the time went."""
     from slicefleet.commands.job.why import show_explanation
 
-    found = Jobs(stack, notify=warn, team=team).why(name)
+    found = open_jobs(stack, team, sandbox).why(name)
     if as_json:
         print_json({"ok": True, **found.as_json()})
     else:
@@ -116,12 +122,16 @@ def wait(
         str | None, typer.Option(metavar="TIME", help="Stop waiting after 90s, 15m, 2h...")
     ] = None,
     team: TeamOption = None,
+    sandbox: SandboxOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Wait for a job's end. Exits 0 if it succeeded, 1 if not, and 124 on --timeout."""
     seconds = None if timeout is None else durations.seconds("--timeout", timeout)
     display.report_end(
-        stack, Jobs(stack, notify=warn, team=team).wait(name, timeout_seconds=seconds), as_json
+        stack,
+        open_jobs(stack, team, sandbox).wait(name, timeout_seconds=seconds),
+        as_json,
+        sandbox=sandbox,
     )
 
 
@@ -134,10 +144,11 @@ def cancel(
     ] = False,
     force: ForceOption = False,
     team: TeamOption = None,
+    sandbox: SandboxOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Stop a job. Its trainers get SIGTERM, and their grace period to save a checkpoint."""
-    jobs = Jobs(stack, notify=warn, team=team)
+    jobs = open_jobs(stack, team, sandbox)
     job = jobs.delete(name, force=force) if delete else jobs.cancel(name, force=force)
     if as_json:
         print_json({"ok": True, "job": job.as_json(), "deleted": delete})
@@ -155,10 +166,11 @@ def hold(
     name: NameArgument,
     force: ForceOption = False,
     team: TeamOption = None,
+    sandbox: SandboxOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Stop a job and free its slices, or keep it from starting, until it is released."""
-    display.report_state(Jobs(stack, notify=warn, team=team).hold(name, force=force), as_json)
+    display.report_state(open_jobs(stack, team, sandbox).hold(name, force=force), as_json)
 
 
 @app.command()
@@ -167,10 +179,11 @@ def release(
     name: NameArgument,
     force: ForceOption = False,
     team: TeamOption = None,
+    sandbox: SandboxOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Queue a held job again, in its old place."""
-    display.report_state(Jobs(stack, notify=warn, team=team).release(name, force=force), as_json)
+    display.report_state(open_jobs(stack, team, sandbox).release(name, force=force), as_json)
 
 
 @app.command()
@@ -185,6 +198,7 @@ def progress(
     ] = None,
     steps: measures.StepsOption = None,
     team: TeamOption = None,
+    sandbox: SandboxOption = False,
     as_json: JsonOption = False,
     plot: measures.PlotOption = None,
     explain: measures.ExplainOption = False,
@@ -200,7 +214,7 @@ def progress(
     from slicefleet.commands.job.why import goodput_lines
     from slicefleet.commands.progress.live import watch
 
-    jobs = Jobs(stack, notify=warn, team=team)
+    jobs = open_jobs(stack, team, sandbox)
     given = Options(
         steps=steps,
         usd_per_hour=usd_per_hour,

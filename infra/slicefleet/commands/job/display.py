@@ -59,7 +59,9 @@ def report_state(job: Job, as_json: bool) -> None:
         say(f"{job.name} is {job.state}. {job.reason}".strip())
 
 
-def report_end(stack: str, job: Job, as_json: bool, more: Json | None = None) -> None:
+def report_end(
+    stack: str, job: Job, as_json: bool, more: Json | None = None, *, sandbox: bool = False
+) -> None:
     """Say how a job ended, and exit 1 unless it succeeded."""
     succeeded = job.state is State.SUCCEEDED
     if as_json:
@@ -69,6 +71,7 @@ def report_end(stack: str, job: Job, as_json: bool, more: Json | None = None) ->
         say(f"{job.name} {verb}. {job.reason}".strip(), color="green" if succeeded else "red")
         if job.state is State.FAILED:
             which = f"{shlex.quote(stack)} {job.name}" + (f" --team {job.team}" if job.team else "")
+            which += " --sandbox" * sandbox
             say(f"  See why: slicefleet job why {which}")
             say(f"  Its log: slicefleet job logs {which} --failed")
     if not succeeded:

@@ -11,10 +11,10 @@ from pulumi_slicefleet.spec.names import PRIORITIES
 from pulumi_slicefleet.wording import counted
 from slicefleet import durations
 from slicefleet.commands.job import display, flags
+from slicefleet.commands.job.opening import open_jobs
 from slicefleet.commands.job.options import ForceOption, NameArgument, TeamOption, is_given
-from slicefleet.commands.options import JsonOption, StackArgument
+from slicefleet.commands.options import JsonOption, SandboxOption, StackArgument
 from slicefleet.commands.terminal import print_json, say, warn
-from slicefleet.jobs.api import Jobs
 from slicefleet.jobs.build.pathways import PROXY_PORT
 from slicefleet.jobs.errors import NoLogError
 from slicefleet.jobs.request import STACKS_GRACE_PERIOD, USUAL_PRIORITY, JobRequest
@@ -142,12 +142,13 @@ def submit(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the JobSet. Needs no cluster or credentials.")
     ] = False,
+    sandbox: SandboxOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Queue a command to run on every VM of some slices."""
     if report_interval and not report:
         raise UsageError("--report-interval is for --report.", "Give both, or neither.")
-    jobs = Jobs(stack, notify=warn, team=team)
+    jobs = open_jobs(stack, team, sandbox)
     request = JobRequest(
         name=name,
         command=command[0] if command and len(command) == 1 else command or "",
@@ -200,8 +201,9 @@ def submit(
         say(
             f"Submitted {name}{to}: {job.slices} x {job.type}, {counted(job.vms, 'VM')}.", bold=True
         )
-        say(f"  Console: {done.console_url}")
-        say(f"  Logs:    {done.logs_url}")
+        if not sandbox:
+            say(f"  Console: {done.console_url}")
+            say(f"  Logs:    {done.logs_url}")
         if headless:
             say(f"It holds its slices until it is cancelled. Its head serves port {PROXY_PORT}.")
     if follow:
@@ -212,6 +214,6 @@ def submit(
         except KeyboardInterrupt:
             warn(f"{name} goes on. `slicefleet job cancel` stops it.")
             raise
-        display.report_end(stack, jobs.wait(name), as_json, fields)
+        display.report_end(stack, jobs.wait(name), as_json, fields, sandbox=sandbox)
     elif as_json:
         print_json({"ok": True, "job": done.job.as_json(), **fields})

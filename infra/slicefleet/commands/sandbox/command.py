@@ -14,6 +14,7 @@ from pulumi_slicefleet.spec.names import CPU_POOL_LABEL, DEFAULT_TEAM, GROUP_LAB
 from pulumi_slicefleet.spec.teams import namespace_of, team_of
 from pulumi_slicefleet.stackfile.project import EXTENSIONS, find_project, stack_name
 from pulumi_slicefleet.wording import counted, listed, quoted, suggestion
+from slicefleet.backends.sandbox import breakage
 from slicefleet.backends.sandbox.conditions import Conditions, no_such_pool
 from slicefleet.backends.sandbox.pools import Pools
 from slicefleet.backends.sandbox.store import CLOSED, JOB, Resource, Store
@@ -31,6 +32,7 @@ from slicefleet.stacks import Stack, load_stack
 app = typer.Typer(help="Rehearse with no account: run Pulumi on a local stand-in for the cloud.")
 
 JobOption = Annotated[str, typer.Option("--job", metavar="NAME", help="The pretend job's name.")]
+PoolArgument = Annotated[str, typer.Argument(metavar="POOL", help="A slice, such as dev-np-0.")]
 
 
 @app.command("exec", context_settings={"allow_interspersed_args": False})
@@ -92,7 +94,8 @@ def release(
 ) -> None:
     """End pretend jobs."""
     store = _store(stack)
-    jobs = [each for each in store.find(type=JOB) if job in (None, each.id)]
+    pretend = (each for each in store.find(type=JOB) if "jobset" not in each.inputs)
+    jobs = [each for each in pretend if job in (None, each.id)]
     if job and not jobs:
         raise SlicefleetError(f"There is no pretend job {quoted(job)}.", "Leave --job out.")
     for each in jobs:
@@ -111,9 +114,34 @@ def delete_pool(
     say(f"Deleted {listed(pools)}. The state does not know.")
 
 
+@app.command("break")
+def break_slice(stack: StackArgument, pool: PoolArgument) -> None:
+    """Kill a host of a slice. A job that is on it moves to a free slice, or waits for one."""
+    store = _store(stack)
+    job = breakage.break_host(store, _slice(store, pool))
+    say(f"A host of {pool} has died. The slice takes no job until it is repaired.")
+    if job is None:
+        return
+    name = job.training.key[1]
+    if job.training.has_ended:
+        say(f"{name} has ended. `slicefleet job why` says why.")
+    elif job.is_placed:
+        say(f"{name} has started again, on {listed(job.pools)}.")
+    else:
+        say(f"{name} has stopped, and waits for a free slice.")
+
+
+@app.command()
+def repair(stack: StackArgument, pool: PoolArgument) -> None:
+    """Make a broken slice whole, as GKE would in time."""
+    store = _store(stack)
+    breakage.repair(store, _slice(store, pool))
+    say(f"{pool} is whole.")
+
+
 @app.command()
 def reset(stack: StackArgument) -> None:
-    """Throw a stack's sandbox away: its stand-in cloud and its state."""
+    """Throw a stack's sandbox away: its stand-in cloud, its state and its jobs."""
     workspace = _workspace(stack)
     if workspace.exists:
         workspace.remove()
@@ -159,6 +187,13 @@ def _store(argument: str) -> Store:
             f"Make one with `slicefleet up {argument} --sandbox`.",
         )
     return Store(workspace.store)
+
+
+def _slice(store: Store, name: str) -> Resource:
+    found = {pool.inputs["name"]: pool for pool in _slices(store, None)}
+    if name not in found:
+        raise no_such_pool(name, found)
+    return found[name]
 
 
 def _slices(store: Store, names: list[str] | None) -> list[Resource]:

@@ -12,9 +12,10 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from slicefleet.backends.sandbox.jobs.jax_peers import jax_variables
 from tests.live.rig.kubernetes import coredns
 from tests.live.rig.kubernetes.client import KubeError, Object
-from tests.live.rig.kubernetes.container import Container
+from tests.live.rig.kubernetes.container import IsolatedContainer
 from tests.live.rig.kubernetes.pods import now
 from tests.live.rig.kubernetes.stages import LOCAL_IMAGE
 
@@ -28,7 +29,7 @@ _SET_ADDRESS, _SET_NETMASK = 0x8916, 0x891C  # SIOCSIFADDR, SIOCSIFNETMASK
 @dataclass
 class Running:
     pod: Object
-    container: Container
+    container: IsolatedContainer
     started: str
     is_ready: bool = False
     kill_at: float | None = None
@@ -154,8 +155,10 @@ class Kubelet:
             **self._jax_variables(pod, address),
         }
         folder = self._folder / pod["metadata"]["uid"]
-        container = Container(pod, folder, env, lambda line: self._cluster.pods.print(pod, line))
-        container.start(self._resolv_conf)
+        container = IsolatedContainer(
+            pod, folder, env, lambda line: self._cluster.pods.print(pod, line)
+        )
+        container.start_with_dns(self._resolv_conf)
         running = self._running[pod["metadata"]["uid"]] = Running(pod, container, _in_seconds())
         addresses = {"hostIP": address, "podIP": address, "podIPs": [{"ip": address}]}
         self._report(running, {"phase": "Running", "startTime": running.started, **addresses})
@@ -207,21 +210,14 @@ class Kubelet:
         self._kube.request("PATCH", path, json={"status": status}, headers=headers)
 
     def _jax_variables(self, pod: Object, address: str) -> dict[str, str]:
-        """JAX has no variables of its own for rank and count, so these are Open MPI's."""
         labels = pod["metadata"]["labels"]
         job = self._kube.get("jobs", labels["batch.kubernetes.io/job-name"]) or {"spec": {}}
         vms, name = job["spec"].get("parallelism", 1), labels[f"{_JOBSET}/jobset-name"]
         worker = int(labels["batch.kubernetes.io/job-completion-index"])
         first = f"{name}-{labels[f'{_JOBSET}/replicatedjob-name']}-0-0.{name}"
-        return {
-            "JAX_PLATFORMS": "cpu",
-            "JAX_COORDINATOR_ADDRESS": f"{first}:8476",
-            "JAX_COORDINATOR_BIND_ADDRESS": f"{address}:8476",
-            "OMPI_MCA_orte_hnp_uri": "rig",
-            "OMPI_COMM_WORLD_SIZE": str(int(labels[f"{_JOBSET}/replicatedjob-replicas"]) * vms),
-            "OMPI_COMM_WORLD_RANK": str(int(labels[f"{_JOBSET}/job-index"]) * vms + worker),
-            "OMPI_COMM_WORLD_LOCAL_RANK": "0",
-        }
+        rank = int(labels[f"{_JOBSET}/job-index"]) * vms + worker
+        count = int(labels[f"{_JOBSET}/replicatedjob-replicas"]) * vms
+        return jax_variables(f"{first}:8476", f"{address}:8476", rank, count)
 
 
 def _in_seconds() -> str:

@@ -1,0 +1,1 @@
+"""A folder for the PYTHONPATH of workers in the sandbox."""

@@ -5,8 +5,9 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
 .PHONY: demo test test-slow live lint format docs bench
 
-demo: .venv/.runs  ## Bring the dev stack up in the sandbox
+demo: .venv/.runs  ## In the sandbox: bring the dev stack up, run a job, and break its slice
 	$(BIN)/slicefleet up dev --sandbox --yes
+	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/stdlib/demo.sh
 	@printf '%s\n' '' 'Try next:' \
 	  '  . .venv/bin/activate' \
 	  '  slicefleet status dev --sandbox' \

@@ -44,11 +44,15 @@ def shared_groups(
     for group in resource_groups(slices, cluster):
         if TPU_RESOURCE in group["coveredResources"]:
             group["flavors"] = [each for each in group["flavors"] if each["name"] in ours]
-            for flavor in group["flavors"] if may_borrow is not None else ():
-                quota = ours[flavor["name"]]
-                (chips,) = (each for each in flavor["resources"] if each["name"] == TPU_RESOURCE)
-                most = (may_borrow or {}).get(quota, 0) * quota.shape.chips
-                chips["borrowingLimit"] = quantity(most)
+            if may_borrow is not None:
+                for flavor in group["flavors"]:
+                    quota = ours[flavor["name"]]
+                    _limit_borrowing(flavor, may_borrow.get(quota, 0) * quota.shape.chips)
         if group["flavors"] and {TPU_RESOURCE, "cpu", "memory"} & set(group["coveredResources"]):
             groups.append(group)
     return groups
+
+
+def _limit_borrowing(flavor: dict[str, Any], chips: int) -> None:
+    (resource,) = (each for each in flavor["resources"] if each["name"] == TPU_RESOURCE)
+    resource["borrowingLimit"] = quantity(chips)

@@ -32,7 +32,10 @@ class Permit:
 
     def require(self, steps: Iterable[Step], reader: FleetReader) -> None:
         """Raises unless all of these steps may be taken now."""
-        found = self.losses(steps, reader)
+        self.require_now(self.losses(steps, reader), reader)
+
+    def require_now(self, found: Sequence[Loss], reader: FleetReader) -> None:
+        """Raises unless it is the turn of these agreed losses, and no job stops them."""
         if early := self.out_of_turn(found):
             raise vetoes.OutOfTurnError(early)
         self.require_idle(found, reader)

@@ -55,9 +55,8 @@ class Controller:
         self._roster.update(view.workers, view.gone_workers, pools, view.now)
         jobs = [job for job in view.jobs if job.is_ours]
         workers = self._roster.by_job(jobs)
-        chips = chips_by_holder(
-            self._flavors, slices.values(), view.claims, view.jobs, view.workers
-        )
+        users = self._ledger.submitters(view.jobs, view.claims)
+        chips = chips_by_holder(self._flavors, slices.values(), view.claims, users, view.workers)
         if entry := self._ledger.entry(view.now, chips):
             _log.info(entry.as_line())
         evictions = {claim.job_uid: claim.eviction for claim in view.claims}

@@ -52,6 +52,13 @@ class Ledger:
     def __init__(self) -> None:
         self._last: Mapping[Holder, int] = {}
         self._restated_at: float | None = None
+        self._submitters: dict[str, str] = {}
+
+    def submitters(self, jobs: Iterable[TrainingJob], claims: Iterable[Claim]) -> dict[str, str]:
+        """By the job's UID. A deleted job's is kept for as long as that job holds chips."""
+        known = self._submitters | {job.uid: job.submitter for job in jobs}
+        self._submitters = {c.job_uid: known[c.job_uid] for c in claims if c.job_uid in known}
+        return self._submitters
 
     def entry(self, now: float, chips: Mapping[Holder, int]) -> Entry | None:
         """What there is to write now."""
@@ -67,10 +74,9 @@ def chips_by_holder(
     flavors: Sequence[Flavor],
     slices: Collection[Slice],
     claims: Iterable[Claim],
-    jobs: Iterable[TrainingJob],
+    users: Mapping[str, str],
     workers: Iterable[Worker],
 ) -> dict[Holder, int]:
-    users = {job.uid: job.submitter for job in jobs}
     flavor_of = {host.name: each.flavor.name for each in slices for host in each.hosts}
     placed = Counter((flavor_of.get(w.node), w.namespace, w.job) for w in workers if w.is_at_work)
     chips = Counter[Holder]()

@@ -44,13 +44,13 @@ class LastLine:
         steps = [step for urn in run.vetoed for step in run.guarded.get(urn, ())]
         reader = CachingReader(self._reader)
         try:
-            permit.losses(steps, reader)
+            agreed = permit.losses(steps, reader)
         except ConsentNeededError as error:
             stopped = {step.name for step in steps if step.type == POOL}
             raise with_the_rest(
                 error, stopped, permit.spec.pools(), permit.orders.consent
             ) from None
-        permit.require(steps, reader)
+        permit.require_now(agreed, reader)
         for text in (*run.problems, *run.errors.values()):
             if refusal := refusal_in(text):
                 raise refusal

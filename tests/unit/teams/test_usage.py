@@ -9,12 +9,15 @@ from hypothesis import strategies as st
 
 from pulumi_slicefleet.clients.conditions import epoch, timestamp
 from pulumi_slicefleet.recovery.hosts import Flavor, Host, slices_of
+from pulumi_slicefleet.recovery.jobs import TrainingJob
 from pulumi_slicefleet.recovery.ledger import RESTATED_EVERY, Entry, Holder, Ledger, chips_by_holder
 from pulumi_slicefleet.recovery.quota import Claim
 from pulumi_slicefleet.recovery.workers import Worker
+from pulumi_slicefleet.spec.job_labels import JOB_UID_LABEL
 from pulumi_slicefleet.spec.names import POOL_LABEL, TPU_RESOURCE
 from slicefleet.usage.sums import LONGEST_SILENCE, add_up
 from tests.unit.builders import stack_text
+from tests.unit.jobs.objects import jobset
 
 FLAVOR = "tpu-v5-lite-podslice-16x16"
 ALL = Holder(FLAVOR)
@@ -72,7 +75,16 @@ def test_a_job_is_not_billed_for_machines_that_have_not_come():
         return Claim({"metadata": {"name": job, "namespace": "default"}, "status": status})
 
     slices, claims = slices_of(hosts, [flavor]).values(), [admitted("run"), admitted("waits")]
-    assert chips_by_holder([flavor], slices, claims, [], workers) == {ALL: 8, XPK: 8}
+    assert chips_by_holder([flavor], slices, claims, {}, workers) == {ALL: 8, XPK: 8}
+
+
+def test_a_deleted_job_is_its_submitters_until_it_has_let_its_chips_go():
+    ledger, job = Ledger(), TrainingJob(jobset("run", user=ADA.user))
+    claim = Claim({"metadata": {"name": "run", "labels": {JOB_UID_LABEL: job.uid}}})
+    assert (
+        ledger.submitters([job], [claim]) == ledger.submitters([], [claim]) == {job.uid: ADA.user}
+    )
+    assert ledger.submitters([], []) == ledger.submitters([], [claim]) == {}
 
 
 def test_nobody_is_billed_for_chips_that_have_gone():

@@ -4,7 +4,6 @@ import contextlib
 import os
 import pty
 import random
-import signal
 import subprocess
 import termios
 
@@ -46,8 +45,10 @@ def test_a_command_runs_in_one_worker_or_in_many(me, fleet):
     assert (one.out[:18], one.err) == ("run-slice-job-1-2-", "oh\n")
     assert me.job("exec", "run", "--", "echo", "$POD", "a&b=c d").out == "$POD a&b=c d\n"
 
-    cat = start_exec(fleet, "--", "cat", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    assert (cat.communicate(MANY_BYTES, timeout=300)[0] == MANY_BYTES, cat.returncode) == (True, 0)
+    echo = f"head -c {len(MANY_BYTES)}"  # kwok does not pass the end of the input on
+    both = start_exec(fleet, "--", echo, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    is_whole = both.communicate(MANY_BYTES, timeout=240)[0] == MANY_BYTES
+    assert (is_whole, both.returncode) == (True, 0)
 
     line = "echo $POD; [[ $POD != *-1-3-* ]]"
     many = me.job("exec", "run", "--all", "--json", "--", line, check=False)
@@ -92,6 +93,8 @@ def test_ports_are_forwarded_and_one_that_is_closed_is_named(me):
         is_whole = requests.post(web, body, timeout=300).content == body
         assert is_whole
 
-    forward.kill(signal.SIGINT)
-    assert forward.wait().err.startswith(f"Could not reach port {UNUSED} of run-slice-job-0-0-")
-    assert forward.err.count("\n") == 1
+    assert forward.code is None
+    forward.kill()
+    (complaint,) = forward.wait(check=False).err.splitlines()
+    assert complaint.startswith(f"Could not reach port {UNUSED} of run-slice-job-0-0-")
+    assert complaint.endswith("Check that the job listens on that port.")

@@ -2,12 +2,18 @@
 
 import json
 import socket
+from base64 import b64encode
+from hashlib import sha1
 
 import pytest
+from kubernetes.client import ApiClient, Configuration
+from websocket import ABNF, frame_buffer
 
+from pulumi_slicefleet.clients.kubernetes import Kubernetes
 from pulumi_slicefleet.errors import SlicefleetError, UnreachableError
 from slicefleet.backends.google import pod_streams
-from slicefleet.jobs import Jobs, access
+from slicefleet.jobs import Jobs, Streams, access
+from tests import tls
 from tests.unit.jobs.objects import pod, running, succeeded
 
 LATER = "2026-01-05T11:00:00Z"
@@ -106,10 +112,46 @@ def test_a_forward_outlives_a_restart_and_frees_its_port(stack, cluster, ran, mo
         answer()
 
 
-def test_an_exit_code_is_told_from_a_command_that_did_not_end():
-    cause = {"reason": "ExitCode", "message": "3"}
+def run_against(status, stdin):
+    """A command that prints its input in capitals once that has ended, and then gives `status`."""
+    printed = []
+
+    class Exec(tls.Handler):
+        def do_GET(self):  # noqa: N802
+            key = self.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+            self.send_response(101)
+            self.send_header("Upgrade", "websocket")
+            self.send_header("Connection", "Upgrade")
+            self.send_header(
+                "Sec-WebSocket-Accept", b64encode(sha1(key.encode()).digest()).decode()
+            )
+            self.end_headers()
+            frames, given = frame_buffer(self.rfile.read, True), b""
+            while (data := frames.recv_frame().data) != b"\xff\x00":
+                given += data[1:]
+            for data in (b"\x01" + given.upper(), b"\x03" + status):
+                self.wfile.write(ABNF(1, 0, 0, 0, ABNF.OPCODE_BINARY, 0, data).format())
+            self.wfile.write(ABNF(1, 0, 0, 0, ABNF.OPCODE_CLOSE, 0, b"").format())
+
+    server = tls.Server(Exec)
+    settings = Configuration(
+        host=server.url.rstrip("/"), api_key={"BearerToken": "t"}, ssl_ca_cert=str(tls.ca_file())
+    )
+    worker = {"metadata": {"name": "pod", "namespace": "default"}}
+    streams = Streams(stdout=printed.append, stderr=printed.append, stdin=stdin.fileno())
+    try:
+        code = pod_streams.run_in(Kubernetes(ApiClient(settings)), worker, "c", ["tr"], streams)
+    finally:
+        server.stop()
+    return code, b"".join(printed)
+
+
+def test_the_input_ends_and_an_exit_code_is_told_from_a_command_that_did_not_end(tmp_path):
+    (file := tmp_path / "input").write_text("a" * 50_000)
     failure = {"status": "Failure", "message": "executable file not found"}
-    assert pod_streams._exit_code(json.dumps(failure | {"details": {"causes": [cause]}}), "") == 3
-    for status, said in [(json.dumps(failure), "not found"), (b"", "closed before it ended")]:
-        with pytest.raises(SlicefleetError, match=said):
-            pod_streams._exit_code(status, "run it")
+    exited = failure | {"details": {"causes": [{"reason": "ExitCode", "message": "3"}]}}
+    with file.open() as stdin:
+        assert run_against(json.dumps(exited).encode(), stdin) == (3, b"A" * 50_000)
+        for status, said in [(json.dumps(failure).encode(), "not found"), (b"", "closed before")]:
+            with pytest.raises(SlicefleetError, match=said):
+                run_against(status, stdin)

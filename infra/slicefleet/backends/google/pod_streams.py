@@ -55,7 +55,7 @@ def run_in(
     def end_input() -> None:
         _send(link, _CLOSE, bytes([_INPUT]))
 
-    for channel, data in _exchange(link, doing, streams.stdin, end_input, resize):
+    for channel, data in _exchange(link, streams.stdin, end_input, resize):
         if channel == _STATUS:
             status += data
         elif channel in (_STDOUT, _STDERR):
@@ -77,7 +77,7 @@ def relay(kubernetes: Kubernetes, pod: Json, port: int, connection: socket.socke
         link.send_close()
 
     with contextlib.suppress(ConnectionError):  # The local end has gone.
-        for channel, data in _exchange(link, doing, connection.fileno(), hang_up):
+        for channel, data in _exchange(link, connection.fileno(), hang_up):
             if channel not in begun:
                 begun.add(channel)
                 data = data[_PORT_NUMBER_BYTES:]
@@ -98,14 +98,15 @@ def _path(pod: Json, subresource: str) -> str:
 
 
 def _send(link: "WebSocket", channel: int, data: bytes) -> None:
-    """A command may end before its input does. Reading then finds that the link has closed."""
-    with contextlib.suppress(OSError):
+    """A command may end before its input does, and what it printed is still to be read."""
+    from websocket import WebSocketException
+
+    with contextlib.suppress(WebSocketException, OSError):
         link.send_binary(bytes([channel]) + data)
 
 
 def _exchange(
     link: "WebSocket",
-    doing: str,
     source: int | None,
     at_its_end: Callable[[], object],
     each_turn: Callable[[], object] = lambda: None,
@@ -140,8 +141,8 @@ def _exchange(
             if not unsent and time.monotonic() - pinged > _PING_SECONDS:
                 pinged = time.monotonic()
                 link.ping()
-    except (WebSocketException, OSError) as error:
-        raise UnreachableError(f"Could not {doing}: the connection broke: {error}.") from error
+    except (WebSocketException, OSError):
+        return  # The other end seldom closes it by the book. The caller knows what is missing.
     finally:
         link.shutdown()
 

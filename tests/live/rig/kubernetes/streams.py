@@ -28,7 +28,7 @@ def serving(
     certificate, key = tls.issue("127.0.0.1")
     flags = [
         f"--kubeconfig={cluster.kubeconfig}",
-        "--config=streams.yaml",
+        f"--config={cluster.folder}/stages.yaml,streams.yaml",  # it will not start with no stages
         "--manage-single-node=none",
         f"--server-address=127.0.0.1:{port}",
         f"--tls-cert-file={certificate}",

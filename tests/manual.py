@@ -17,6 +17,7 @@ _RUN_BY = {
     r"recipes\.md: (kubectl |python -m jax)": "nobody: it needs a real cluster",
     r"recipes\.md: .*slicefleet job ": "tests/unit/jobs/test_recipes.py",
     r"recipes\.md: ": "tests/sandbox/test_recipes.py",
+    r"(sandbox|tutorial)\.md: ": "tests/sandbox/test_manual.py",
     r".*slicefleet job ": "tests/unit/jobs/test_manual.py",
     r".*slicefleet progress ": "tests/unit/progress/test_manual.py",
     r"status\.md: ": "tests/unit/status/test_manual.py",

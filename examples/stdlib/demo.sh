@@ -23,7 +23,7 @@ up_to() {
 }
 
 # An earlier demo may have been stopped half way, and has left its checkpoints.
-slicefleet sandbox repair dev dev-np-1 >/dev/null
+slicefleet sandbox break dev dev-np-1 --repair >/dev/null
 checkpoints=/mnt/checkpoints/demo-$(date +%s)
 
 show slicefleet job submit dev demo --sandbox --replace --slices 2 \
@@ -35,4 +35,4 @@ show slicefleet sandbox break dev dev-np-1
 show slicefleet job logs dev demo --sandbox --follow
 show slicefleet job wait dev demo --sandbox
 show slicefleet job why dev demo --sandbox
-show slicefleet sandbox repair dev dev-np-1
+show slicefleet sandbox break dev dev-np-1 --repair

@@ -117,7 +117,7 @@ def test_with_no_spare_it_waits_until_the_slice_is_repaired(job, start, slicefle
     assert waiting["reason"].startswith("It needs 4 slices, and 3 are free.")
     assert "is broken already" in slicefleet("sandbox", "break", "dev", "dev-np-3").err
 
-    slicefleet("sandbox", "repair", "dev", "dev-np-3")
+    slicefleet("sandbox", "break", "dev", "dev-np-3", "--repair")
     wait_for("it to run", lambda: listed(job)["run"]["state"] == "running")
     assert causes(job) == ["dead-host", "running"]
 

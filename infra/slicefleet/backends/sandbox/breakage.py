@@ -1,4 +1,4 @@
-"""`sandbox break` and `sandbox repair`: a slice with a dead host takes no job."""
+"""`sandbox break`: a slice with a dead host takes no job."""
 
 import time
 from dataclasses import asdict
@@ -17,9 +17,7 @@ def break_host(store: Store, pool: Resource) -> LocalJob | None:
     name, records = pool.inputs["name"], Records(store)
     with store.transaction():
         if _is_broken(store, pool):
-            raise SlicefleetError(
-                f"{name} is broken already.", "`slicefleet sandbox repair` makes it whole."
-            )
+            raise SlicefleetError(f"{name} is broken already.", "Give --repair to make it whole.")
         jobs = records.jobs(cluster=pool.cluster)
         job = next((each for each in jobs if each.is_placed and name in each.pools), None)
         # The last that runs, so that the first worker's log shows how the others fare.

@@ -32,7 +32,6 @@ from slicefleet.stacks import Stack, load_stack
 app = typer.Typer(help="Rehearse with no account: run Pulumi on a local stand-in for the cloud.")
 
 JobOption = Annotated[str, typer.Option("--job", metavar="NAME", help="The pretend job's name.")]
-PoolArgument = Annotated[str, typer.Argument(metavar="POOL", help="A slice, such as dev-np-0.")]
 
 
 @app.command("exec", context_settings={"allow_interspersed_args": False})
@@ -115,9 +114,19 @@ def delete_pool(
 
 
 @app.command("break")
-def break_slice(stack: StackArgument, pool: PoolArgument) -> None:
+def break_slice(
+    stack: StackArgument,
+    pool: Annotated[str, typer.Argument(metavar="POOL", help="A slice, such as dev-np-0.")],
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Make it whole again instead, as GKE would in time.")
+    ] = False,
+) -> None:
     """Kill a host of a slice. A job that is on it moves to a free slice, or waits for one."""
     store = _store(stack)
+    if repair:
+        breakage.repair(store, _slice(store, pool))
+        say(f"{pool} is whole.")
+        return
     job = breakage.break_host(store, _slice(store, pool))
     say(f"A host of {pool} has died. The slice takes no job until it is repaired.")
     if job is None:
@@ -129,14 +138,6 @@ def break_slice(stack: StackArgument, pool: PoolArgument) -> None:
         say(f"{name} has started again, on {listed(job.pools)}.")
     else:
         say(f"{name} has stopped, and waits for a free slice.")
-
-
-@app.command()
-def repair(stack: StackArgument, pool: PoolArgument) -> None:
-    """Make a broken slice whole, as GKE would in time."""
-    store = _store(stack)
-    breakage.repair(store, _slice(store, pool))
-    say(f"{pool} is whole.")
 
 
 @app.command()

@@ -27,6 +27,7 @@ EXAMPLES = {
     "sandbox release": ["sandbox release dev --job llama"],
     "sandbox delete-pool": ["sandbox delete-pool dev dev-np-3"],
     "sandbox break": ["sandbox break dev dev-np-0"],
+    "sandbox repair": ["sandbox repair dev dev-np-0"],
     "sandbox reset": ["sandbox reset dev"],
     "schema": ["schema"],
 }

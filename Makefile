@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile
+# Container images often set it. Each of the tests' processes would compile the product again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow live lint format docs bench
 

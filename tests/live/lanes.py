@@ -7,6 +7,7 @@ _WITH_OWN_FLEETS = (
     ("test_recovery.py", "test_lifecycle.py"),
     ("test_hooks.py", "test_released_stack.py"),
     ("test_bucket.py", "test_file_systems.py"),
+    ("test_guards.py", "test_policy.py"),
     ("test_survival.py",),
     ("test_teams.py",),
 )

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.recipes import RECIPES, recipes_for
-from tests.sandbox.test_manual import bash
+from tests.sandbox.test_manual import bash, run_as_shown
 
 pytestmark = pytest.mark.slow
 
@@ -22,9 +22,7 @@ def test_a_recipe_runs_and_rebuilds_only_what_it_says(title, fleet):
     for stage in RECIPES[title]:
         stage.edit(fleet.stack_file)
         for command in stage.commands_for(__file__):
-            done = bash(fleet, command.line)
-            outcome = (done.returncode, command.not_in(done.stdout))
-            assert outcome == (command.exit_code, []), f"{command.line}\n{done.stdout}"
+            run_as_shown(fleet, command)
 
     after = fleet.births()
     assert {name for name in before if after[name] != before[name]} == REBUILT.get(title, set())

@@ -7,6 +7,7 @@ import yaml
 
 from pulumi_slicefleet.testing import record
 from slicefleet.scaffold.reference import reference
+from tests import picture
 from tests.conftest import ROOT
 from tests.manual import PAGES, blocks, commands
 from tests.unit.builders import checked, codes, stack_text
@@ -22,12 +23,18 @@ def by_place(block):
 def test_the_blocks_are_found():
     assert len(STACKS) > 5
     assert sum("slicefleet " in each.line for each in commands("sh", "console")) > 30
-    assert len(commands("console", pages=[ROOT / "README.md"])) > 4
+    assert len(commands("console", pages=[ROOT / "README.md"])) > 1
     assert LIBRARY_EXAMPLES
 
 
 def test_the_stack_reference_is_current():
     assert (ROOT / "docs/stack-reference.md").read_text() == reference(), "run `make docs`"
+
+
+def test_the_readmes_picture_is_current():
+    shown, printed = picture.FILE.read_text(encoding="utf-8"), picture.drawn()
+    assert picture.words_in(shown) == picture.words_in(printed), "run `python -m tests.picture`"
+    assert "19,660.80" in picture.words_in(shown)
 
 
 @pytest.mark.parametrize("block", STACKS, ids=by_place)

@@ -16,7 +16,8 @@ def main() -> int:
     parser.add_argument("--serve", metavar="SOCKET", help="keep one rig up, listening there")
     parser.add_argument("--enter", metavar="SOCKET", help="run pytest in the rig listening there")
     options, rest = parser.parse_known_args()
-    args = ["-o", "testpaths=tests/live", "-p", "no:cacheprovider", *rest]
+    plugins = ["-p", "no:cacheprovider", "-p", "tests.live.time_limit"]
+    args = ["-o", "testpaths=tests/live", *plugins, *rest]
     if options.serve:
         return launch(["-m", resident.__name__, str(Path(options.serve).resolve())])
     if options.enter:

@@ -2,31 +2,12 @@
 
 import contextlib
 import os
-import time
 
 import pytest
 
 from tests.live import lanes
 from tests.live.rig import isolation, shared
 from tests.live.rig.fleet import Fleet
-
-_BEGAN = time.monotonic()
-
-
-def pytest_addoption(parser):
-    parser.addoption(
-        "--start-within",
-        type=float,
-        default=float("inf"),
-        metavar="SECONDS",
-        help="leave out, by name, the tests that have not started by then",
-    )
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item):
-    if time.monotonic() - _BEGAN > item.config.getoption("--start-within"):
-        pytest.skip(f"left out: the time was up before {item.nodeid}")
 
 
 def pytest_xdist_make_scheduler(config, log):

@@ -41,9 +41,43 @@ ENDPOINT = "https://monitoring.googleapis.com"
 METADATA_HOST = "metadata.google.internal"
 DEFAULT_INTERVAL = 60.0
 SHORTEST_INTERVAL = 5.0  # the API takes one point of a series every five seconds
-STEP_PATTERN = r"completed step: *(\d+),|\[batch=(\d+)|\b[Ss]tep[ =:]+(\d+)\b.{0,200}\b[Ll]oss\b"
 
-_EPOCH_HEADER = re.compile(rb"\[epoch=([1-9]\d{0,8})\]\[batch=\d+/(\d{1,9})\]")
+# Written from pulumi_slicefleet/trainers.py, which says how to write it again.
+STEP_PATTERN = (
+    r"completed step: *(\d+) *,"
+    r"|Train step (\d+) training loss: "
+    r"|step (\d+) \| step_time=[0-9.]+s \| TFLOPs"
+    r"|(?:\[epoch=(?:\d+)\])?\[batch=(\d+)(?:/(?:\d+))?"
+    r"|step: +(\d+) .*loss: .*tps: .*mfu: "
+    r"|process +\d+ step +(\d+)\] loss="
+    r"|process +\d+ step +(\d+)\] Average step time: "
+    r"|step: (\d+) \[ETA: [^ ]+ \[(?:[0-9.]+)/(?:\d+)\], loss: "
+    r"|\b[Ss]tep[ =:]+(\d+)(?:/(?:\d+))?\b.{0,200}\b[Ll]oss\b"
+)
+# fmt: off
+_FORMATS = (
+    ("maxtext", "step", b"completed step", rb"completed step: *(?P<step>\d+) *,"),
+    ("tunix", "step", b" training loss: ", rb"Train step (?P<step>\d+) training loss: "),
+    ("tunix", "step", b" | step_time=", rb"step (?P<step>\d+) \| step_time=[0-9.]+s \| TFLOPs"),
+    ("composer", "step", b"[batch=", rb"(?:\[epoch=(?P<epoch>\d+)\])?\[batch=(?P<step>\d+)(?:/(?P<total>\d+))?"),  # noqa: E501
+    ("torchtitan", "step", b"mfu: ", rb"step: +(?P<step>\d+) .*loss: .*tps: .*mfu: "),
+    ("axlearn", "step", b"] loss=", rb"process +\d+ step +(?P<step>\d+)\] loss="),
+    ("axlearn", "step", b"] Average step time", rb"process +\d+ step +(?P<step>\d+)\] Average step time: "),  # noqa: E501
+    ("levanter", "step", b"Progress on:train", rb"Progress on:train (?P<step>[0-9.]+[kM]?)(?:it)?/(?P<total>[0-9.]+[kM]?)?"),  # noqa: E501
+    ("keras", "step", b"s/step", rb"(?P<step>\d+)/(?:(?P<total>\d+)|Unknown)[^/]*s/step.* - loss: "),  # noqa: E501
+    ("keras", "epoch", b"Epoch ", rb"Epoch (?P<epoch>\d+)/(?P<epochs>\d+) *$"),
+    ("frnn", "step", b" [ETA: ", rb"step: (?P<step>\d+) \[ETA: [^ ]+ \[(?P<done>[0-9.]+)/(?P<work>\d+)\], loss: "),  # noqa: E501
+    ("other", "likely-step", b"oss", rb"\b[Ss]tep[ =:]+(?P<step>\d+)(?:/(?P<total>\d+))?\b.{0,200}\b[Ll]oss\b"),  # noqa: E501
+    ("tqdm", "bar", b"%|", rb"\| *(?P<step>\d+)/(?P<total>\d+) \[[0-9:]+<[^,]*, *[0-9.]+(?:(?:it|steps?|batch)/s|s/(?:it|step|batch))"),  # noqa: E501
+)
+# fmt: on
+# End of what is written from the table.
+
+_COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}m")
+_SECONDS = re.compile(rb"\bseconds: (\d+\.?\d*)")
+_COUNT = re.compile(rb"(\d{1,18})(?:(\.\d{1,9})?([kM])|\.0*)?")
+_COUNTED = ("step", "total", "epoch")
+_SCALES = {b"k": 1_000, b"M": 1_000_000}
 _LONGEST_PAUSE = 600.0
 _TIMEOUT = 10.0
 _LONGEST_LINE = 1 << 16
@@ -251,10 +285,52 @@ def _reason(error: urllib.error.HTTPError) -> str:
         return str(error.reason)
 
 
+class _KnownSteps:
+    """Finds the steps of the trainers in the table, in one output's lines."""
+
+    def __init__(self) -> None:
+        self._formats = [(*row[:3], re.compile(row[3])) for row in _FORMATS]
+        self._epochs: dict[str, int] = {}
+        self._has_step_lines = False
+
+    def __call__(self, line: bytes) -> int | None:
+        for trainer, kind, cue, pattern in self._formats:
+            at = line.find(cue)
+            if at < 0 or (kind == "bar" and self._has_step_lines):  # then it counts something else
+                continue
+            if found := pattern.search(_COLOUR.sub(b"", line[max(at - 400, 0) : at + 2_000])):
+                step, total, epoch = map(_count, map(found.groupdict().get, _COUNTED))
+                if step is None:
+                    self._epochs[trainer] = epoch or 1
+                    return None
+                self._has_step_lines |= kind != "bar"
+                return ((epoch or self._epochs.get(trainer, 1)) - 1) * (total or 0) + step
+        return None
+
+
+def _by_pattern(pattern: str) -> Callable[[bytes], int | None]:
+    regex = re.compile(pattern.encode())
+
+    def step_in(line: bytes) -> int | None:
+        found = regex.search(line) or regex.search(_COLOUR.sub(b"", line))
+        if found is None:
+            return None
+        return _count(found.groupdict().get("step") or next(filter(None, found.groups()), None))
+
+    return step_in
+
+
+def _count(text: bytes | None) -> int | None:
+    """Such as `1200` or, rounded as tqdm does, `1.20k`."""
+    found = _COUNT.fullmatch(text or b"")
+    if found and found[3]:
+        return round(float(found[0][:-1]) * _SCALES[found[3]])
+    return int(found[1]) if found else None
+
+
 def relay(source: BufferedIOBase, sink: BufferedIOBase, reporter: Reporter, pattern: str) -> None:
     """Copy a trainer's output through unchanged, and report the steps in it."""
-    step_line = re.compile(pattern.encode())
-    seconds_field = re.compile(rb"\bseconds: (\d+\.?\d*)")
+    step_in = _KnownSteps() if pattern == STEP_PATTERN else _by_pattern(pattern)
     unfinished = b""
     while chunk := source.read1(_LONGEST_LINE):
         with contextlib.suppress(OSError):  # keep reading: a closed pipe would kill the trainer
@@ -264,19 +340,11 @@ def relay(source: BufferedIOBase, sink: BufferedIOBase, reporter: Reporter, patt
             continue
         *lines, unfinished = (unfinished + chunk).replace(b"\r", b"\n").split(b"\n")
         unfinished = unfinished[-_LONGEST_LINE:]
-        for line in lines:
-            found = step_line.search(line)
-            number = found and next(filter(None, found.groups()), b"")
-            if number and number.isdigit() and len(number) < 19:
-                seconds = seconds_field.search(line)
-                earlier = _in_earlier_epochs(line) if pattern == STEP_PATTERN else 0
-                reporter.step(earlier + int(number), seconds and seconds[1])
-
-
-def _in_earlier_epochs(line: bytes) -> int:
-    """Composer's `[epoch=2][batch=3/5]` counts from the start of the epoch."""
-    header = _EPOCH_HEADER.search(line)
-    return (int(header[1]) - 1) * int(header[2]) if header else 0
+        steps = [(n, _SECONDS.search(line)) for line in lines if (n := step_in(line)) is not None]
+        for index, (number, seconds) in enumerate(steps, 1):
+            # Lines that came together, as a bar's do, cannot be timed by when they came.
+            if seconds or index == len(steps):
+                reporter.step(number, seconds and seconds[1])
 
 
 def main() -> None:

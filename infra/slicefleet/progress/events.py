@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Trainer = Literal["maxtext", "composer"]
+Trainer = Literal["maxtext", "composer"] | str
+"""Any name in the table of trainers, or `pattern` for the user's own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +13,10 @@ class TrainingStep:
 
     trainer: Trainer
     number: int
+    first_step: int = 1
+    """The number that the trainer gives to its first step."""
+    numbered: bool = True
+    """False for figures that were pasted without their step, whose `number` means nothing."""
     seconds: float | None = None
     averaged: bool = False
     """`seconds` is the trainer's own mean over a full window, so it needs no warm-up."""
@@ -26,15 +31,15 @@ class TrainingStep:
 
     @property
     def done(self) -> int:
-        """How many steps are complete. MaxText counts from 0 and Composer from 1."""
-        return self.number + (self.trainer == "maxtext")
+        """How many steps are complete."""
+        return self.number + 1 - self.first_step
 
 
 @dataclass(frozen=True)
 class Setting:
     """Something that the trainer says of the whole run."""
 
-    name: Literal["steps", "devices"]
+    name: Literal["steps", "steps_by_end_of_epoch", "devices"]
     value: int
 
 
@@ -43,4 +48,9 @@ class Start:
     """The trainer starts, or restores a checkpoint."""
 
 
-Event = TrainingStep | Setting | Start
+@dataclass(frozen=True)
+class NewCount:
+    """The steps so far were those of another progress bar."""
+
+
+Event = TrainingStep | Setting | Start | NewCount

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+MOST_HOSTS = 20_000
+"""No more are told apart, so that memory stays bounded."""
+
 
 class Line(NamedTuple):
     text: str

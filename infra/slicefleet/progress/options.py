@@ -26,3 +26,5 @@ class Options:
     batch_size: int | None = None
     cut_short: bool = False
     """The job failed or was cancelled, which its log may not show."""
+    pattern: str | None = None
+    """A regular expression for the step lines, with the groups that `--pattern` takes."""

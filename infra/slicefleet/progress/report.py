@@ -11,14 +11,22 @@ from slicefleet.progress.events import Trainer
 State = Literal["warming-up", "running", "finished", "diverged"]
 
 
+@dataclass(frozen=True)
+class SlowHost:
+    host: str
+    step_seconds: float
+    usual_step_seconds: float
+    """The median of all hosts, over the same steps."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Progress:
     """Where a run stands. None means unknown. docs/progress.md describes each field."""
 
     state: State
     trainer: Trainer
-    step: int
-    steps_done: int
+    step: int | None
+    steps_done: int | None
     total_steps: int | None
     step_seconds: float | None
     eta_seconds: float | None
@@ -39,9 +47,15 @@ class Progress:
     usd_per_hour: float | None
     usd_to_finish: float | None
     notes: list[str]
+    timed_steps: int = 0
+    slow_hosts: list[SlowHost] = dataclasses.field(default_factory=list)
 
     def to_json(self) -> dict[str, object]:
-        return {to_camel(name): _tidy(value) for name, value in dataclasses.asdict(self).items()}
+        return dataclasses.asdict(self, dict_factory=_as_json)
+
+
+def _as_json(fields: list[tuple[str, object]]) -> dict[str, object]:
+    return {to_camel(name): _tidy(value) for name, value in fields}
 
 
 def _tidy(value: object) -> object:

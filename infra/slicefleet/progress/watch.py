@@ -6,10 +6,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.trainers import TRAINERS
 from slicefleet.progress.arithmetic.flops import model_of
 from slicefleet.progress.arithmetic.hardware import hardware_of
 from slicefleet.progress.arithmetic.summary import summarize
 from slicefleet.progress.events import TrainingStep
+from slicefleet.progress.formats.cues import Cues
+from slicefleet.progress.formats.custom import StepPattern
 from slicefleet.progress.line import Line
 from slicefleet.progress.log import Log
 from slicefleet.progress.options import Options
@@ -19,26 +22,35 @@ from slicefleet.progress.report import Progress
 
 
 class NoStepsError(SlicefleetError):
-    def __init__(self) -> None:
-        super().__init__(
-            "The log has no step lines.",
-            "The formats understood are MaxText's (`completed step: 3, seconds: 0.282, ...`) and "
-            "Composer's (`[batch=3/100]:`, then `Train key: value` lines), as plain text or as a "
-            "Cloud Logging export in JSON, CSV or YAML. A job has none while it compiles.",
-        )
+    def __init__(self, *, has_pattern: bool = False) -> None:
+        if has_pattern:
+            fix = (
+                "No line fits --pattern with a number in its group `step`. "
+                "It is tried on one line at a time, without colour codes."
+            )
+        else:
+            fix = (
+                f"The formats understood are {', '.join(each.title for each in TRAINERS)}. For any "
+                r"other, describe its line: --pattern 'iter (?P<step>\d+)'. The log may be plain "
+                "text, or a Cloud Logging export in JSON, CSV or YAML."
+            )
+        super().__init__("The log has no step lines.", f"{fix} A job has none while it compiles.")
 
 
 class Follower:
     """Reads a log on one thread while another may ask where it stands."""
 
     def __init__(self, options: Options) -> None:
-        self.log = Log()
+        self._pattern = None if options.pattern is None else StepPattern(options.pattern)
+        self.cues = Cues(self._pattern)
+        """By which the lines to give to `read` are found."""
+        self.log = Log(self._pattern)
         self._given = (options, hardware_of(options), model_of(options))
         self._lock = threading.Lock()
 
     def read(self, lines: Iterable[Line]) -> None:
         with contextlib.closing(Spool()) as spool:
-            self.log = Log(on_step=spool.see_step)
+            self.log = Log(self._pattern, on_step=spool.see_step)
             for line in lines:
                 with self._lock:
                     spool.keep(line)
@@ -46,7 +58,7 @@ class Follower:
             with self._lock:
                 self.log.catch_up()
                 if spool.out_of_order():
-                    self.log = Log()
+                    self.log = Log(self._pattern)
                     for line in spool.in_order():
                         self.log.add(line)
 
@@ -56,19 +68,19 @@ class Follower:
 
     def now(self) -> tuple[Progress | None, list[TrainingStep]]:
         with self._lock:
-            self.log.catch_up()
-            run = self.log.run
-            return summarize(run, self.log.settings, *self._given), run.history.steps()
+            account = self.log.account()
+            run = account.run
+            return summarize(run, account.settings, *self._given), run.history.steps()
 
     def result(self) -> tuple[Progress, list[TrainingStep]]:
         progress, history = self.now()
         if progress is None:
-            raise NoStepsError
+            raise NoStepsError(has_pattern=self._pattern is not None)
         return progress, history
 
 
 def measure(lines: Iterable[str], options: Options | None = None) -> Progress:
     """Where the run stands after these lines of its log."""
     follower = Follower(options or Options())
-    follower.read(lines_among(lines))
+    follower.read(lines_among(lines, follower.cues))
     return follower.result()[0]

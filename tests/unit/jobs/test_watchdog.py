@@ -7,11 +7,14 @@ import sys
 import pytest
 
 from pulumi_slicefleet.recovery.report import Report
+from pulumi_slicefleet.trainers import KERAS, LEVANTER, TRAINERS
 from tests.unit.jobs import kubelet
 
 PYTHON = shlex.quote(sys.executable)
 TWO_STEPS = "echo 'step 7: loss 2.0'; echo 'step 8: loss 1.9'"
 BESIDE_A_BAR = r"printf '\r5%%|#|\r \rstep %d loss 2\n' $i; sleep 0.3"
+BAR = r"printf '\r 5%%|#| %d/99 [00:01<00:09,  2.00it/s]' $i >&2; sleep 0.3"
+LOSS = "echo \"{'loss': 2.%d, 'epoch': 0.1}\""
 RAISES = "printf 'Traceback (most recent call last):\\n  File \"t.py\"\\n%s\\n' >&2"
 
 
@@ -72,6 +75,63 @@ def test_what_is_no_hang_is_left_alone(start, dry_run, tmp_path):
     for name, process in running.items():
         log = process.communicate(timeout=120)[0]
         assert process.returncode == 0, f"{name}: {log}"
+
+
+def says(*lines):
+    return shlex.join(["printf", r"%s\n", *lines])
+
+
+def test_each_trainers_step_line_starts_the_clock(dry_run, tmp_path):
+    examples = [each.example for one in TRAINERS for each in one.lines if each.kind == "step"]
+    hangs = {says(text): 12 for text in examples}
+    hangs[says("Epoch 3/10", "\b\b\r" + KERAS.lines[0].example)] = 212
+    hangs[says("Epoch 3/10", "step 12/100: loss 2")] = 12
+    hangs[says("[epoch=3][batch=2/5]:")] = 12
+    hangs[says(LEVANTER.lines[0].example.replace("12.0it", "1.21kit"))] = 1210
+    hangs[f"printf %s {shlex.quote(chr(13) + examples[-1])}"] = 12  # its line never ends
+    hangs[f"{TWO_STEPS}; for i in {{1..999}}; do {BAR}; done"] = 8
+    hangs[f"{LOSS % 1}; {LOSS % 2}"] = None
+    running = []
+    for index, (line, step) in enumerate(hangs.items()):
+        (folder := tmp_path / str(index)).mkdir()
+        job = dry_run("--hang-timeout", "1s", command=[f"{line}; sleep 300"]).json
+        process = kubelet.start(kubelet.container_of(job), folder, {"/slicefleet/run": folder})
+        running.append((process, folder, step))
+
+    for process, folder, step in running:
+        log = process.communicate(timeout=120)[0]
+        steps = Report.read((folder / "report").read_text()).steps
+        assert (process.returncode, steps and steps.last) == (142, step), log
+
+
+def test_a_healthy_trainer_with_few_step_lines_is_left_alone(start):
+    rounded = says(LEVANTER.lines[0].example.replace("12.0it", "1.21kit"))
+    an_epoch = "100/100 - 5s - 52ms/step - loss: 2.5000"
+    quiet = {
+        "a bare bar": f"for i in 1 2 3; do {BAR}; echo; done; sleep 4",
+        "one loss with no step": f"{LOSS % 1}; sleep 4",
+        "after its end": f"{LOSS % 1}; {LOSS % 2}; echo \"{{'train_runtime': 1\"; sleep 4",
+        "a rounded step": f"for i in {{1..14}}; do {rounded}; sleep 0.3; done",
+        "one line an epoch": f"{says('Epoch 1/3', an_epoch, 'Epoch 2/3')}; sleep 4",
+        "after the last step, behind absl's prefix": (
+            f"echo 'I0101 a.py:1] Config param steps: 9'; {TWO_STEPS}; sleep 4"
+        ),
+    }
+    running = {name: start(line, "--hang-timeout", "2s") for name, line in quiet.items()}
+
+    for name, process in running.items():
+        log = process.communicate(timeout=120)[0]
+        assert process.returncode == 0, f"{name}: {log}"
+
+
+def test_a_bar_reaches_the_log_before_its_line_ends(start, ending, tmp_path):
+    bar = "printf 'half a '; sleep 1; printf 'line\\n\\r5%%|#|'"
+    process = start(f"{bar}; until [[ -e seen ]]; do sleep 0.1; done", "--hang-timeout", "30s")
+    lines = [process.stdout.readline() for _ in range(4)]
+    (tmp_path / "seen").touch()
+
+    assert lines[1:] == ["half a line\n", "\n", "5%|#|\n"]
+    assert ending(process)[0] == 0
 
 
 @pytest.mark.parametrize("own_code", [0, 1])

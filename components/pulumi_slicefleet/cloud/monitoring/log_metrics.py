@@ -4,6 +4,13 @@ from dataclasses import dataclass
 
 from pulumi_slicefleet.spec.links import cluster_log_filter
 from pulumi_slicefleet.spec.site import Site
+from pulumi_slicefleet.trainers import (
+    MAXTEXT_SECONDS,
+    SHOWS_WORK,
+    TRAINERS,
+    for_cloud_logging,
+    lines_of,
+)
 
 JOB_LABEL = "jobset"
 JOB_EXTRACTOR = 'EXTRACT(labels."k8s-pod/jobset_sigs_k8s_io/jobset-name")'
@@ -16,10 +23,11 @@ _FIRST_HOST = (
 # GKE may take a line with a glog prefix apart, and an extractor reads only one field.
 _TEXT, _JSON = "textPayload", "jsonPayload.message"
 
-# No backslash: the logging language would take one level of them away.
-_STEP_SECONDS = "completed step: [0-9]+, seconds: ([0-9.]+)"
-_ANY_STEP = "completed step: [0-9]|[[]batch=[0-9]|Train loss/|[Ss]tep[ =:]+[0-9].*[Ll]oss"
-_NAN_LOSS = "(?i)(?:[ ,]loss|^loss|loss/train/total)[ =:]+-?(?:nan|inf)(?:[^a-z]|$)"
+_STEP_SECONDS = for_cloud_logging(MAXTEXT_SECONDS)
+# A bare progress bar counts: it is all that some trainers print for hundreds of steps.
+_ANY_STEP = for_cloud_logging("|".join(line.pattern for line in lines_of(*SHOWS_WORK)))
+_ANY_LOSS = for_cloud_logging("|".join(dict.fromkeys(trainer.loss for trainer in TRAINERS)))
+_NAN_LOSS = f"(?i)(?:{_ANY_LOSS})-?(?:nan|inf)(?:[^a-z]|$)"
 
 
 @dataclass(frozen=True)

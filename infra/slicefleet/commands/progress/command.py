@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Iterator
+from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Annotated, cast
@@ -20,6 +21,7 @@ def progress(
         str, typer.Argument(metavar="FILE", help="A log or an export of one; - is standard input.")
     ],
     steps: flags.StepsOption = None,
+    pattern: flags.PatternOption = None,
     as_json: JsonOption = False,
     plot: flags.PlotOption = None,
     explain: flags.ExplainOption = False,
@@ -51,7 +53,7 @@ def progress(
     sequence_length: flags.SequenceLengthOption = None,
     batch_size: flags.BatchSizeOption = None,
 ) -> None:
-    """Read a MaxText or Composer log: how fast the run goes, and when it ends."""
+    """Read a trainer's log: how fast the run goes, and when it ends."""
     from slicefleet.commands.progress.live import report
     from slicefleet.progress.reading.decoding import decode
     from slicefleet.progress.reading.exports import read_lines
@@ -59,6 +61,7 @@ def progress(
 
     options = Options(
         steps=steps,
+        pattern=pattern,
         accelerator=accelerator,
         slices=slices,
         devices=devices,
@@ -73,7 +76,8 @@ def progress(
         batch_size=batch_size,
     )
     with _opened(file) as stream:
-        report(read_lines(decode(stream)), options, as_json=as_json, plot=plot, explain=explain)
+        find_lines = partial(read_lines, decode(stream))
+        report(find_lines, options, as_json=as_json, plot=plot, explain=explain)
 
 
 @contextlib.contextmanager

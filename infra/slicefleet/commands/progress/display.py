@@ -41,7 +41,7 @@ def panel(
         table.add_row(
             Text(name), Text(value, "dim" if value == "unknown" else "bold"), Text(remark)
         )
-    notes = [Text(f"note: {note}", "yellow") for note in progress.notes]
+    notes = [Text(f"note: {printable(note)}", "yellow") for note in progress.notes]
     return Group(_headline(progress), table, *notes)
 
 
@@ -77,12 +77,14 @@ def sparkline(values: Sequence[float | None], bars: str = _BARS, up_to: float | 
     return "".join("!" if point is None else bar(point) for point in points)
 
 
+def step_name(progress: Progress) -> str:
+    return "an unknown step" if progress.step is None else f"step {progress.step:,}"
+
+
 def _headline(progress: Progress) -> Text:
-    parts = [f"step {progress.step:,}"]
-    if total := progress.total_steps:
-        parts.append(
-            f"{progress.steps_done:,} of {total:,} done ({progress.steps_done * 100 // total}%)"
-        )
+    parts = [step_name(progress)]
+    if (total := progress.total_steps) and (done := progress.steps_done) is not None:
+        parts.append(f"{done:,} of {total:,} done ({done * 100 // total}%)")
     if progress.restarts:
         parts.append(counted(progress.restarts, "restart"))
     state = (progress.state, f"bold {_COLOURS[progress.state]}")
@@ -109,7 +111,8 @@ def _tokens(progress: Progress) -> tuple[str, str]:
 
 def _flops_note(progress: Progress) -> str:
     if progress.tflops_per_device and progress.mfu_convention:
-        return f"per device, by {CONVENTIONS[progress.mfu_convention]}"
+        count = CONVENTIONS.get(progress.mfu_convention, "the trainer's count")
+        return f"per device, by {count}"
     return ""
 
 
@@ -128,9 +131,12 @@ def _eta(progress: Progress) -> tuple[str, str]:
     if eta is None:
         if progress.exit_code or progress.state == "diverged":
             return "unknown", ""
+        if progress.step is None:
+            return "unknown", "the log does not say which step this is"
         return "unknown", "until step times settle" if progress.total_steps else "add --steps"
     if progress.eta_source == "trainer":
-        return duration(eta), "the trainer's own estimate; add --steps for ours"
+        ours = "" if progress.step is None else "; add --steps for ours"
+        return duration(eta), "the trainer's own estimate" + ours
     if with_pauses and with_pauses > 1.05 * eta:
         return duration(eta), f"{duration(with_pauses)} with pauses like those so far"
     return duration(eta), ""

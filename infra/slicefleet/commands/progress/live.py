@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console, RenderableType
@@ -13,6 +14,7 @@ from slicefleet.commands.pictures import check_plot
 from slicefleet.commands.progress import display
 from slicefleet.commands.progress.plot import draw
 from slicefleet.commands.terminal import print_json, say
+from slicefleet.progress.formats.cues import Cues
 from slicefleet.progress.formats.fields import meaning
 from slicefleet.progress.line import Line
 from slicefleet.progress.options import Options
@@ -38,7 +40,7 @@ def watch(
     `was_cut_short` is asked once they have ended: the job may have failed meanwhile.
     """
     report(
-        lines_among(lines),
+        partial(lines_among, lines),
         options,
         as_json=as_json,
         plot=plot,
@@ -49,7 +51,7 @@ def watch(
 
 
 def report(
-    lines: Iterable[Line],
+    find_lines: Callable[[Cues], Iterable[Line]],
     options: Options,
     *,
     as_json: bool,
@@ -73,14 +75,14 @@ def report(
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         if console.is_terminal and not as_json:
             stack.enter_context(Live(get_renderable=view, console=console, transient=True))
-        follower.read(lines)
+        follower.read(find_lines(follower.cues))
         if was_cut_short():
             follower.cut_short()
 
     progress, history = follower.result()
     fields = [
         (name, value, meaning(progress.trainer, name))
-        for name, value in follower.log.fields.values.items()
+        for name, value in follower.log.account().fields.values.items()
     ]
     more_lines, more_fields = more()
     if not as_json:

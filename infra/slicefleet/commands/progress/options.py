@@ -45,6 +45,14 @@ HARDWARE, MODEL = "Hardware, for MFU and cost", "Model size, to count FLOPs"
 StepsOption = Annotated[
     int | None, _count_option(None, "Steps in the whole run, if the log does not say.")
 ]
+PatternOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="REGEX",
+        help="Read another trainer's lines, by the named groups step (required), loss, seconds "
+        "and total.",
+    ),
+]
 PlotOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Also draw loss and step time to a .png, .svg or .pdf."),

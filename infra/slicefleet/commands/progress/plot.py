@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from slicefleet.commands.pictures import save
+from slicefleet.commands.progress.display import step_name
 from slicefleet.progress.events import TrainingStep
 from slicefleet.progress.report import Progress
 
@@ -14,7 +15,7 @@ def draw(path: Path, progress: Progress, history: Sequence[TrainingStep]) -> Non
     from matplotlib.ticker import MaxNLocator
 
     figure = Figure(figsize=(9, 6), layout="constrained")
-    figure.suptitle(f"{progress.state} at step {progress.step:,}")
+    figure.suptitle(f"{progress.state} at {step_name(progress)}")
     loss, seconds = figure.subplots(2, sharex=True)
     for axes, field, label in (loss, "loss", "loss"), (seconds, "seconds", "seconds a step"):
         points = [(step.number, getattr(step, field)) for step in history]

@@ -4,8 +4,9 @@ import dataclasses
 import math
 from collections import deque
 
+from slicefleet.progress.arithmetic.hosts import HostTimes
 from slicefleet.progress.events import TrainingStep
-from slicefleet.progress.line import Line
+from slicefleet.progress.line import MOST_HOSTS, Line
 
 WARM_UP_STEPS = 3
 """Compilation and buffered metrics make the first timings false, both ways."""
@@ -14,7 +15,7 @@ FEWEST_TIMINGS = 3
 WINDOW = 50
 
 _USUAL_LAG = 2
-_MOST_HOSTS = 20_000
+_STEP_FIELDS = [each.name for each in dataclasses.fields(TrainingStep)]
 _HALF_YEAR = 183 * 86_400  # absl's clock has no year, so it runs backwards at New Year
 
 
@@ -24,6 +25,7 @@ class Attempt:
     def __init__(self) -> None:
         self.recent: deque[TrainingStep] = deque(maxlen=WINDOW)
         self.hosts: dict[str, int] = {}
+        self.host_times = HostTimes()
         self.time: float | None = None
         self.diverged_at: int | None = None
         self.exit_code: int | None = None
@@ -42,7 +44,7 @@ class Attempt:
         else:
             if latest is None:
                 self._warm_from = step.number + WARM_UP_STEPS
-            elif latest.seconds and self._is_warm(latest):
+            elif latest.seconds and self.is_warm(latest):
                 self._timed_seconds += latest.seconds
                 self._timed_steps += 1
             self.recent.append(step)
@@ -54,7 +56,7 @@ class Attempt:
 
     def steady_steps(self) -> list[TrainingStep]:
         """The recent steps whose timings can be trusted; none during warm-up."""
-        timed = [step for step in self.recent if step.seconds and self._is_warm(step)]
+        timed = [step for step in self.recent if step.seconds and self.is_warm(step)]
         return timed if len(timed) >= FEWEST_TIMINGS else [s for s in timed if s.averaged]
 
     def early_steps(self) -> list[TrainingStep]:
@@ -67,7 +69,7 @@ class Attempt:
         """Unlike the median, this counts the pauses for checkpoints and evaluation."""
         return self._timed_seconds / self._timed_steps if self._timed_steps >= WINDOW else None
 
-    def _is_warm(self, step: TrainingStep) -> bool:
+    def is_warm(self, step: TrainingStep) -> bool:
         return step.averaged or step.number >= self._warm_from
 
 
@@ -104,12 +106,14 @@ class TrainingRun:
         self.history = History()
         self.restarts = 0
         self.latest: TrainingStep | None = None
+        self.has_shown_start = False
         self._lag = _USUAL_LAG
         self._doubted: Attempt | None = None
         """The attempt before a fall in the step number that may yet prove to be a slow host."""
 
     def start(self, line: Line) -> None:
         """The trainer says that it starts. Every host says so, and more than once."""
+        self.has_shown_start = True
         if self.attempt.latest is None:
             self.attempt.exit_code = None  # of a try that ended before its first step
         elif not self._is_old(line) and not self._is_new_host(line):
@@ -127,12 +131,22 @@ class TrainingRun:
             self._restart()
             self._doubted = None if line.host else before
             behind = 0
-        if line.host and len(self.attempt.hosts) < _MOST_HOSTS:
+        if line.host and len(self.attempt.hosts) < MOST_HOSTS:
             self.attempt.hosts[line.host] = step.number
         if behind <= 0:
             self.attempt.add(step, line.time)
             self.latest = self.attempt.recent[-1]
             self.history.add(self.latest)
+        if line.host and step.seconds and self.attempt.is_warm(step):
+            self.attempt.host_times.add(line.host, step.number, step.seconds)
+
+    def only_step(self) -> list[TrainingStep]:
+        """A single line from the middle of a run, as someone might paste it."""
+        step = self.latest
+        if step is None or self.has_shown_start or self.restarts or len(self.attempt.recent) > 1:
+            return []
+        has_speed = step.seconds or step.tflops_per_device
+        return [step] if has_speed and step.number >= WARM_UP_STEPS else []
 
     def _restart(self) -> None:
         self.attempt, self._doubted = Attempt(), None
@@ -171,6 +185,7 @@ def _merged(first: TrainingStep, second: TrainingStep) -> TrainingStep:
     """Two printings of one step, either of which may be cut short."""
     if second.seconds is not None and second.loss is not None:
         return second
-    known = {key: value for key, value in dataclasses.asdict(second).items() if value is not None}
+    values = ((name, getattr(second, name)) for name in _STEP_FIELDS)
+    known = {name: value for name, value in values if value is not None}
     known["averaged"] = first.averaged or second.averaged
     return dataclasses.replace(first, **known)

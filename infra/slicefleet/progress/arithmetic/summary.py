@@ -7,13 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from pulumi_slicefleet.wording import listed
+from pulumi_slicefleet.trainers import TQDM
+from pulumi_slicefleet.wording import counted, listed
 from slicefleet.progress.arithmetic.flops import Model
 from slicefleet.progress.arithmetic.hardware import Hardware
 from slicefleet.progress.arithmetic.run import TrainingRun
 from slicefleet.progress.events import TrainingStep
 from slicefleet.progress.options import Options
 from slicefleet.progress.report import Progress, State
+
+_HOSTS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -37,16 +40,20 @@ def summarize(
     attempt, step = run.attempt, run.latest
     if step is None:
         return None
-    total = options.steps or settings.get("steps")
+    whole_run = options.steps or settings.get("steps")
+    total = (whole_run or settings.get("steps_by_end_of_epoch")) if step.numbered else None
+    # A trainer that gives a step the number of its total counts from 1, whatever we took it for.
+    done = step.number if step.number == total else step.done
     devices = hardware.devices or settings.get("devices") or hardware.fleet_devices
     steady = attempt.steady_steps()
-    speed = _speed(steady or attempt.early_steps(), options, model, devices, hardware.peak_tflops)
+    timed = steady or attempt.early_steps() or run.only_step()
+    speed = _speed(timed, options, model, devices, hardware.peak_tflops)
 
     ended_well = attempt.exit_code == 0 and not options.cut_short
-    state: State = "running" if steady else "warming-up"
+    state: State = "running" if steady or not step.numbered else "warming-up"
     if attempt.diverged_at is not None:
         state = "diverged"
-    elif ended_well or (attempt.latest and total and step.done >= total):
+    elif ended_well or (attempt.latest and total and done >= total):
         state = "finished"
 
     eta = with_pauses = None
@@ -55,8 +62,8 @@ def summarize(
         eta, source = 0.0, "steps"
     elif state == "running" and attempt.exit_code is None and not options.cut_short:
         if total and speed.seconds:
-            eta, source = (total - step.done) * speed.seconds, "steps"
-            with_pauses = _product(total - step.done, attempt.mean_seconds())
+            eta, source = (total - done) * speed.seconds, "steps"
+            with_pauses = _product(total - done, attempt.mean_seconds())
         elif step.seconds_left:
             eta, source = step.seconds_left, "trainer"
 
@@ -65,8 +72,8 @@ def summarize(
     progress = Progress(
         state=state,
         trainer=step.trainer,
-        step=step.number,
-        steps_done=step.done,
+        step=step.number if step.numbered else None,
+        steps_done=done if step.numbered else None,
         total_steps=total,
         step_seconds=speed.seconds,
         eta_seconds=eta,
@@ -87,9 +94,22 @@ def summarize(
         usd_per_hour=usd_per_hour,
         usd_to_finish=_product(usd_per_hour, eta, 1 / 3_600),
         notes=[],
+        timed_steps=len(timed),
+        slow_hosts=attempt.host_times.slow_hosts(),
     )
     assumed = bool(devices) and not (hardware.devices or settings.get("devices"))
-    return dataclasses.replace(progress, notes=_notes(progress, options, assumed))
+    notes = [*_notes(progress, options, assumed), *_notes_on_hosts(progress)]
+    if total and not whole_run:
+        notes.append(
+            "The total and the ETA are for the end of this epoch. For the run, add --steps."
+        )
+    if progress.timed_steps == 1 and not timed[0].averaged:
+        notes.append("The speed is from one step, which may not be typical.")
+    if step.trainer == TQDM.name and not losses:
+        notes.append(
+            "The steps are those of a progress bar with no loss, which may not be training."
+        )
+    return dataclasses.replace(progress, notes=notes)
 
 
 def _speed(
@@ -127,7 +147,7 @@ def _notes(progress: Progress, options: Options, whole_fleet_assumed: bool) -> l
         notes.append("The job failed or was cancelled.")
     if progress.exit_code:
         notes.append(f"The trainer exited with code {progress.exit_code}.")
-    if progress.total_steps and progress.steps_done > progress.total_steps:
+    if progress.total_steps and (progress.steps_done or 0) > progress.total_steps:
         notes.append("The log goes past the last step. Check --steps.")
     if progress.mfu and progress.mfu > 1:
         notes.append("No device runs above its peak. Check the accelerator and the model's size.")
@@ -147,6 +167,17 @@ def _notes(progress: Progress, options: Options, whole_fleet_assumed: bool) -> l
         )
     if whole_fleet_assumed:
         notes.append("The job is taken to use every slice of its type. If not, add --slices.")
+    return notes
+
+
+def _notes_on_hosts(progress: Progress) -> list[str]:
+    notes = [
+        f"{each.host} is steadily slower than the other hosts: {each.step_seconds:,.3f} s a step, "
+        f"against {each.usual_step_seconds:,.3f} s."
+        for each in progress.slow_hosts[:_HOSTS_NAMED]
+    ]
+    if more := len(progress.slow_hosts[_HOSTS_NAMED:]):
+        notes.append(f"--json names {counted(more, 'more slow host')}.")
     return notes
 
 

@@ -1,13 +1,27 @@
 """Composer's console log: a header such as `[batch=3/100]:`, then a `Train key: value` a line."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from pulumi_slicefleet.trainers import COMPOSER
 from slicefleet.progress.events import Event, Setting, Start, TrainingStep
 from slicefleet.progress.formats.fields import MOST_FIELDS, SeenFields
 from slicefleet.progress.formats.numbers import number_in, positive
 from slicefleet.progress.line import Line
+
+CUES = (
+    *(line.cue for line in COMPOSER.lines),
+    "[sample=",
+    "[token=",
+    "[second=",
+    "[iteration=",
+    "max_duration",
+    "composer_version",
+    "num_gpus_per_node",
+    "num_nodes",
+    "remaining_estimate_unit",
+)
 
 _HEADER = re.compile(
     r"(?:\[epoch=(?P<epoch>\d{1,9})\])?"
@@ -29,19 +43,20 @@ class Block:
     """A header and the fields read under it so far."""
 
     line: Line
-    header: re.Match[str]
+    header: Mapping[str, str | None]
+    """Empty for fields that come before any header."""
     fields: dict[str, float] = field(default_factory=dict)
     told: bool = False
 
     @property
     def number(self) -> int | None:
-        epoch, at, of = self.header.group("epoch", "at", "of")
-        if self.header["unit"] == "batch" and epoch in (None, "1"):
+        epoch, at, of = map(self.header.get, ("epoch", "at", "of"))
+        if at and self.header["unit"] == "batch" and epoch in (None, "1"):
             return int(at)
         before = self.fields.get("time/batch", -1)
         if 0 <= before < 1e12:
             return int(before) + 1
-        return max(int(epoch) - 1, 0) * int(of) + int(at) if epoch and of else None
+        return max(int(epoch) - 1, 0) * int(of) + int(at) if epoch and at and of else None
 
     @property
     def clock(self) -> float | None:
@@ -74,6 +89,7 @@ class Block:
 class Parser:
     def __init__(self, seen: SeenFields) -> None:
         self.block: Block | None = None
+        self._headless = Block(Line(""), {})
         self._seen = seen
         self._config: dict[str, int] = {}
         self._estimate_unit = _SECONDS["hours"]
@@ -86,18 +102,26 @@ class Parser:
 
     def extend(self, line: Line) -> bool:
         """Add `line` to the open block, if it is one of its fields."""
-        pair = _FIELD.search(line.text) if self.block else None
-        if pair is None or self.block is None:
+        pair = _FIELD.search(line.text) if "Train " in line.text else None
+        if pair is None or not (self.block or "/" in pair[1]):
             return False
-        if (value := number_in(pair[2])) is not None and len(self.block.fields) < MOST_FIELDS:
-            self.block.fields[pair[1]] = value
-            self.block.told = False
-        return True
+        block = self.block or self._headless
+        if (value := number_in(pair[2])) is not None and len(block.fields) < MOST_FIELDS:
+            block.fields[pair[1]] = value
+            block.told = False
+        return self.block is not None
 
-    def parse(self, line: Line) -> Iterator[Event]:
+    def without_header(self, seen: SeenFields) -> TrainingStep | None:
+        """What the fields say that were pasted without their header."""
+        seen.add(self._headless.fields)
+        return self._step(self._headless) if self._headless.fields else None
+
+    def read(self, line: Line) -> Iterator[Event]:
+        if not any(cue in line.text for cue in CUES):
+            return
         if header := _HEADER.search(line.text):
-            if self.block is None or header[0] != self.block.header[0]:  # else another host's copy
-                self._open(Block(line, header))
+            if self.block is None or header.groupdict() != self.block.header:  # else a copy
+                self._open(Block(line, header.groupdict()))
         elif unit := _TIME_UNIT.search(line.text):
             self._estimate_unit = _SECONDS[unit[1]]
         elif config := _CONFIG.search(line.text):
@@ -118,13 +142,17 @@ class Parser:
             yield Setting("steps", steps)
         if devices := self._devices(block):
             yield Setting("devices", devices)
+        yield self._step(block)
+
+    def _step(self, block: Block) -> TrainingStep:
         mean = block.mean_seconds()
         seconds = mean or self._clocked_seconds(block)
         flops = block.rate("device/flops_per_sec")
         left = positive(block.fields.get("time/remaining_estimate"))
-        yield TrainingStep(
-            "composer",
-            number,
+        return TrainingStep(
+            COMPOSER.name,
+            block.number or 0,
+            numbered=block.number is not None,
             seconds=seconds,
             averaged=mean is not None,
             loss=block.fields.get("loss/train/total", block.fields.get("loss/train")),
@@ -157,7 +185,7 @@ class Parser:
         return span / steps if steps > 0 and span >= _SHORTEST_SPAN else self._clocked
 
     def _total_steps(self, block: Block, number: int) -> int | None:
-        at, of = int(block.header["at"]), int(block.header["of"] or 0)
+        at, of = int(block.header["at"] or 0), int(block.header["of"] or 0)
         if not block.header["epoch"]:
             return -(-of * number // at) if at else None  # any unit, at the pace so far
         if at == of and block.fields.get("time/remaining_estimate") == 0:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
+from pulumi_slicefleet.trainers import MAXTEXT, TQDM, TRAINERS, TRANSFORMERS, TUNIX
 from slicefleet.progress.events import Trainer
 
 MOST_FIELDS = 500
@@ -10,7 +11,7 @@ MOST_FIELDS = 500
 # The first pattern that fits a field explains it.
 MEANINGS: dict[Trainer, dict[str, str]] = {
     "maxtext": {
-        "completed step": "The step just done, counted from 0. It falls back after a restore.",
+        "completed step": "The step just done, counted from 0, or from 1 in post-training.",
         "seconds": "The host's time since the step before. The first three or four are false.",
         "live slice count": "Slices that take part in an elastic run at this step.",
         "TFLOP/s/device": "The model's FLOPs for a step over its seconds, on one device.",
@@ -55,6 +56,13 @@ MEANINGS: dict[Trainer, dict[str, str]] = {
         "lr-*": "The learning rate of this parameter group. Under 0.00005 it prints as 0.0000.",
     },
 }
+_OF_ANY_TRAINER = {
+    "step": "The step just done, as the trainer numbers it.",
+    "loss": "The training loss. nan or inf means divergence.",
+    "seconds": "The time that this step took.",
+    "total": "Steps in the whole run.",
+}
+_PRINTED_WITH = {MAXTEXT.name: TUNIX.name, TRANSFORMERS.name: TQDM.name}
 
 
 class SeenFields:
@@ -71,5 +79,10 @@ class SeenFields:
 
 
 def meaning(trainer: Trainer, name: str) -> str | None:
-    fitting = (text for pattern, text in MEANINGS[trainer].items() if fnmatchcase(name, pattern))
-    return next(fitting, None)
+    formats = (each for each in TRAINERS if each.name in (trainer, _PRINTED_WITH.get(trainer)))
+    known = [
+        *MEANINGS.get(trainer, {}).items(),
+        *((figure.name, figure.meaning) for each in formats for figure in each.figures),
+        *_OF_ANY_TRAINER.items(),
+    ]
+    return next((text for pattern, text in known if fnmatchcase(name, pattern)), None)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from pulumi_slicefleet.plain_data import value_at
-from slicefleet.progress.formats import cues
+from slicefleet.progress.formats.cues import Cues
 from slicefleet.progress.line import Line
 from slicefleet.progress.reading.decoding import LONGEST_LINE, whole_lines
 from slicefleet.progress.reading.lines import host_of, lines_in, time_in
@@ -31,23 +31,23 @@ _CSV_COLUMNS = {
     "resource.labels.podname": "pod",
 }
 
-Reader = Callable[[Iterable[str]], Iterator[Line]]
+Reader = Callable[[Iterable[str], Cues], Iterator[Line]]
 
 
-def read_lines(chunks: Iterator[str]) -> Iterator[Line]:
+def read_lines(chunks: Iterator[str], cues: Cues | None = None) -> Iterator[Line]:
     """The lines that matter in a log of any form, in the order in which they were written down."""
+    cues = cues or Cues()
     head, reader = "", None
     for chunk in chunks:
         head += chunk
-        reader = _reader_for(head[:_SNIFFED])
-        if reader or len(head) >= _SNIFFED or cues.has_cue(head):
+        reader = _reader_for(cues.before_first_step(head[:_SNIFFED]))
+        if reader or len(head) >= _SNIFFED or cues.has_step(head):
             break
-    yield from (reader or _plain)(itertools.chain([head], chunks))
+    yield from (reader or _plain)(itertools.chain([head], chunks), cues)
 
 
 def _reader_for(head: str) -> Reader | None:
-    # An export names its fields before its first step; a plain log may quote them later.
-    head = cues.before_first_step(head)
+    """An export names its fields before its first step; a plain log may quote them later."""
     if _JSON.search(head):
         return _json
     if _YAML.search(head):
@@ -57,20 +57,16 @@ def _reader_for(head: str) -> Reader | None:
     return None
 
 
-def _plain(chunks: Iterable[str]) -> Iterator[Line]:
-    sought: tuple[str, ...] = cues.CUES
+def _plain(chunks: Iterable[str], cues: Cues) -> Iterator[Line]:
     for block in whole_lines(chunks):
-        yield from lines_in(block, sought)
-        if sought is cues.CUES and cues.has_maxtext_step(block):
-            # The search is most of the work, and this more than halves it.
-            sought = cues.MAXTEXT_CUES
+        yield from lines_in(block, cues)
 
 
-def _json(chunks: Iterable[str]) -> Iterator[Line]:
+def _json(chunks: Iterable[str], cues: Cues) -> Iterator[Line]:
     for found in _json_objects(chunks):
         page = found.get("entries")  # a response of the API
         for entry in page if isinstance(page, list) else [found]:
-            yield from _entry(entry)
+            yield from _entry(entry, cues)
 
 
 def _json_objects(chunks: Iterable[str]) -> Iterator[dict[str, Any]]:
@@ -94,15 +90,15 @@ def _json_objects(chunks: Iterable[str]) -> Iterator[dict[str, Any]]:
         text = text[at:] if at >= 0 else ""
 
 
-def _yaml(chunks: Iterable[str]) -> Iterator[Line]:
+def _yaml(chunks: Iterable[str], cues: Cues) -> Iterator[Line]:
     import yaml
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     for document in _yaml_documents(chunks):
         # YAML is slow to parse, so look first. A folded line can break a cue in two.
-        if cues.has_cue(" ".join(document.replace("\\\n", "").replace("\\ ", " ").split())):
+        if cues.may_be_in(" ".join(document.replace("\\\n", "").replace("\\ ", " ").split())):
             try:
-                yield from _entry(yaml.load(document, loader))
+                yield from _entry(yaml.load(document, loader), cues)
             except yaml.YAMLError:
                 continue
 
@@ -118,7 +114,7 @@ def _yaml_documents(chunks: Iterable[str]) -> Iterator[str]:
     yield document
 
 
-def _csv(chunks: Iterable[str], delimiter: str) -> Iterator[Line]:
+def _csv(chunks: Iterable[str], cues: Cues, delimiter: str) -> Iterator[Line]:
     lines = itertools.dropwhile(lambda line: not _CSV.search(line), _each_line(chunks))
     rows = csv.reader(lines, delimiter=delimiter)
     columns: list[str | None] = []
@@ -133,7 +129,7 @@ def _csv(chunks: Iterable[str], delimiter: str) -> Iterator[Line]:
             columns = [_CSV_COLUMNS.get(name.strip().lower().replace("_", "")) for name in row]
             continue
         cells = {column: cell for column, cell in zip(columns, row, strict=False) if cell}
-        yield from _payload(cells.get("text"), cells.get("pod"), cells.get("timestamp"))
+        yield from _payload(cells.get("text"), cells.get("pod"), cells.get("timestamp"), cues)
 
 
 def _each_line(chunks: Iterable[str]) -> Iterator[str]:
@@ -141,14 +137,14 @@ def _each_line(chunks: Iterable[str]) -> Iterator[str]:
         yield from block.splitlines(keepends=True)
 
 
-def _entry(entry: object) -> Iterator[Line]:
+def _entry(entry: object, cues: Cues) -> Iterator[Line]:
     text = (
         _field(entry, "textPayload")
         or _field(entry, "jsonPayload.message")
         or _field(entry, "jsonPayload.log")
     )
     pod = _field(entry, "resource.labels.pod_name")
-    return _payload(text, pod, _field(entry, "timestamp"))
+    return _payload(text, pod, _field(entry, "timestamp"), cues)
 
 
 def _field(entry: object, path: str) -> str | None:
@@ -156,7 +152,9 @@ def _field(entry: object, path: str) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _payload(text: str | None, pod: str | None, timestamp: str | None) -> Iterator[Line]:
-    for line in lines_in((text or "").replace("\r", "\n")):
+def _payload(
+    text: str | None, pod: str | None, timestamp: str | None, cues: Cues
+) -> Iterator[Line]:
+    for line in lines_in((text or "").replace("\r", "\n"), cues):
         time = time_in(timestamp or "")
         yield Line(line.text, host_of(pod) if pod else line.host, time or line.time, exported=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from slicefleet.progress.formats.cues import CUES
+from slicefleet.progress.formats.cues import Cues
 from slicefleet.progress.line import Line
 from slicefleet.progress.reading.decoding import without_colour
 
@@ -16,28 +16,18 @@ _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\
 _ABSL_TIME = re.compile(r"[IWEF](\d\d)(\d\d) (\d\d:\d\d:\d\d\.\d+)")
 
 
-def lines_in(block: str, cues: tuple[str, ...] = CUES) -> Iterator[Line]:
+def lines_in(block: str, cues: Cues) -> Iterator[Line]:
     """The lines of `block` that hold a cue, in order."""
-    block = without_colour(block)
-    spans = set()
-    for cue in cues:
-        at = block.find(cue)
-        while at >= 0:
-            end = block.find("\n", at)
-            end = len(block) if end < 0 else end
-            spans.add((block.rfind("\n", 0, at) + 1, end))
-            at = block.find(cue, end)
-    for start, end in sorted(spans):
-        text = block[start:end]
+    for text in cues.lines_in(without_colour(block)):
         prefix = text[:_PREFIX_LENGTH]
         named = _HOST.search(prefix)
         yield Line(text, named and host_of(named[named.lastindex or 0]), time_in(prefix))
 
 
-def lines_among(texts: Iterable[str]) -> Iterator[Line]:
+def lines_among(texts: Iterable[str], cues: Cues) -> Iterator[Line]:
     """The same, for a log that comes already cut into lines."""
     for text in texts:
-        yield from lines_in(text.replace("\r", "\n"))
+        yield from lines_in(text.replace("\r", "\n"), cues)
 
 
 def host_of(pod: str) -> str:

@@ -299,7 +299,7 @@ class _KnownSteps:
             if at < 0 or (kind == "bar" and self._has_step_lines):  # then it counts something else
                 continue
             if found := pattern.search(_COLOUR.sub(b"", line[max(at - 400, 0) : at + 2_000])):
-                step, total, epoch = map(_count, map(found.groupdict().get, _COUNTED))
+                step, total, epoch = (_count(found.groupdict().get(name)) for name in _COUNTED)
                 if step is None:
                     self._epochs[trainer] = epoch or 1
                     return None
@@ -330,6 +330,7 @@ def _count(text: bytes | None) -> int | None:
 
 def relay(source: BufferedIOBase, sink: BufferedIOBase, reporter: Reporter, pattern: str) -> None:
     """Copy a trainer's output through unchanged, and report the steps in it."""
+    step_in: Callable[[bytes], int | None]
     step_in = _KnownSteps() if pattern == STEP_PATTERN else _by_pattern(pattern)
     unfinished = b""
     while chunk := source.read1(_LONGEST_LINE):

@@ -24,7 +24,7 @@ class HostTimes:
 
     def slow_hosts(self) -> list[SlowHost]:
         """Slowest first. Hosts are compared step by step, since a run's speed changes."""
-        by_step = defaultdict(list)
+        by_step: dict[int, list[float]] = defaultdict(list)
         for times in self._recent.values():
             for step, seconds in times:
                 by_step[step].append(seconds)

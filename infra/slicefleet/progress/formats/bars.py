@@ -90,6 +90,7 @@ def _words(title: str) -> str:
 
 
 def _elapsed(text: str) -> int:
-    found = _ELAPSED.search(text)
-    hours, minutes, seconds = map(int, found.groups("0")) if found else (0, 0, 0)
+    if (found := _ELAPSED.search(text)) is None:
+        return 0
+    hours, minutes, seconds = map(int, found.groups("0"))
     return 3_600 * hours + 60 * minutes + seconds

@@ -50,7 +50,7 @@ class Block:
 
     @property
     def number(self) -> int | None:
-        epoch, at, of = map(self.header.get, ("epoch", "at", "of"))
+        epoch, at, of = (self.header.get(name) for name in ("epoch", "at", "of"))
         if at and self.header["unit"] == "batch" and epoch in (None, "1"):
             return int(at)
         before = self.fields.get("time/batch", -1)

@@ -64,6 +64,7 @@ class Reader:
             return []
         self._first_step = min(self._first_step, step)
         loss, seconds = (number_in(groups.get(name) or "") for name in ("loss", "seconds"))
+        fields: dict[str, float | None]
         fields = {"step": step, "loss": loss, "seconds": seconds, "total": total}
         self._seen.add({name: value for name, value in fields.items() if value is not None})
         clocked = self._clock.seconds(step, line)

@@ -34,13 +34,16 @@ lint: .venv/.develops
 	$(BIN)/mypy
 	$(BIN)/mypy --no-explicit-package-bases examples/platform/training.py examples/platform/test_training.py
 	$(BIN)/python .ci/lint_workflows.py
+	$(BIN)/mkdocs build --strict
 
 format: .venv/.develops
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-docs: .venv/.develops  ## Write the stack reference again, from the spec
+docs: .venv/.develops  ## Write the three references again, from the code
 	$(BIN)/python -m slicefleet.scaffold.reference > docs/stack-reference.md
+	$(BIN)/python -m slicefleet.commands.reference > docs/command-reference.md
+	$(BIN)/python -m slicefleet.scaffold.api_reference > docs/api-reference.md
 
 bench: .venv/.develops  ## slicefleet, OpenTofu and gcloud side by side; docs/benchmarks.md has the rest
 	$(BIN)/python -m benchmarks.peers $(ARGS)

@@ -6,6 +6,10 @@ theme:
   # It would be fetched from another site as each page loads.
   highlightjs: false
 
+markdown_extensions:
+  # For a code block inside a list.
+  - pymdownx.superfences
+
 # `make lint` builds with --strict, where each of these warnings is an error.
 validation:
   omitted_files: warn

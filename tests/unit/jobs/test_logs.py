@@ -208,6 +208,15 @@ def test_a_job_that_fails_while_its_progress_is_followed_ends_with_no_eta(job, c
     assert (report["step"], report["etaSeconds"]) == (49, None)
 
 
+def test_progress_reads_a_jobs_own_lines_by_a_pattern(job, cluster):
+    cluster.put("jobsets", running())
+    starts(cluster)
+    cluster.log(FIRST).append([stamped(2 * n, f"iter {n}") for n in range(50)])
+    report = job("progress", "run", "--json", "--steps", 60, "--pattern", r"^iter (?P<step>\d+)")
+    assert (report.json["step"], report.json["etaSeconds"]) == (49, 20)
+    assert job("progress", "run", "--pattern", "(").code == 2
+
+
 def test_progress_takes_the_steps_and_the_hardware_from_the_job(job, cluster):
     cluster.put("jobsets", running())
     starts(cluster)

@@ -197,6 +197,7 @@ def progress(
         ),
     ] = None,
     steps: measures.StepsOption = None,
+    pattern: measures.PatternOption = None,
     team: TeamOption = None,
     sandbox: SandboxOption = False,
     as_json: JsonOption = False,
@@ -217,6 +218,7 @@ def progress(
     jobs = open_jobs(stack, team, sandbox)
     given = Options(
         steps=steps,
+        pattern=pattern,
         usd_per_hour=usd_per_hour,
         parameters=parameters,
         layers=layers,

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from importlib.resources import files
 
 from pulumi_slicefleet.recovery import report, signatures
-from slicefleet.reporter import STEP_PATTERN
 
 AGAIN = 42
 """The exit code that asks for a restart, as in xpk."""
@@ -36,14 +35,11 @@ def wrapper_command() -> list[str]:
 
 def _words() -> dict[str, str]:
     """What the scripts have in common with the Python that reads their results."""
-    # bash takes POSIX's expressions, and is slow with a bounded repeat.
-    step = STEP_PATTERN.replace(r"\d", "[0-9]").replace("{0,200}", "*")
     return {
         "START": report.START,
         "END": report.END,
         "AGAIN": str(AGAIN),
         "HUNG": str(HUNG),
-        "STEP": shlex.quote(step),
         "STOPPED_EARLY": _holding(signatures.STOPPED_EARLY),
         "AT_THE_LAST_BARRIER": _holding([signatures.AT_THE_LAST_BARRIER]),
         "OF_THE_JOB": _holding(signatures.OF_THE_JOB),

@@ -37,7 +37,7 @@ start_command() {
 # this one's failure has them stopped.
 end_a_hang() {
   _sf_ending=hung _sf_lines=()
-  echo "slicefleet: no step since step $_sf_last, so the job is restarted" >&2
+  echo "slicefleet: no step since ${_sf_last:+step }${_sf_last:-the last loss}, so the job is restarted" >&2
   signal_command ABRT
   listen_while 5 $BASHPID
   signal_command KILL

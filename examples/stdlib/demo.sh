@@ -28,7 +28,7 @@ checkpoints=/mnt/checkpoints/demo-$(date +%s)
 
 show slicefleet job submit dev demo --sandbox --replace --slices 2 \
   --code "$(dirname "$0")" --mount checkpoints \
-  -- python3 train.py --steps 50 --checkpoints "$checkpoints"
+  -- python3 train.py --steps 60 --checkpoints "$checkpoints"
 printf '\n$ %s\n' "slicefleet job logs dev demo --sandbox --follow"
 up_to 'step: 5,' < <(slicefleet job logs dev demo --sandbox --follow 2>/dev/null)
 show slicefleet sandbox break dev dev-np-1

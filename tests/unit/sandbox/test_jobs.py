@@ -14,10 +14,14 @@ from pulumi_slicefleet.changes.consent import Consent
 from pulumi_slicefleet.changes.guards import guard_destroy
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.resources import CLUSTER
+from pulumi_slicefleet.resources.kubernetes import NAMESPACE
+from pulumi_slicefleet.resources.made_up_outputs import endpoint_of
+from pulumi_slicefleet.spec.teams import namespace_of
 from slicefleet.backends.sandbox.cloud import Cloud
 from slicefleet.backends.sandbox.conditions import Conditions
 from slicefleet.backends.sandbox.jobs.mounts import rewritten
 from slicefleet.backends.sandbox.reader import SandboxReader
+from slicefleet.backends.sandbox.store import Resource
 from slicefleet.jobs import JobRequest, Jobs, Streams
 from slicefleet.stacks import load_stack
 from tests.sandbox.rehearsal import processes_in, wait_for
@@ -182,6 +186,33 @@ def test_reset_leaves_no_process(start, project, slicefleet):
     start(WITH_A_DAEMON)
     assert slicefleet("sandbox", "reset", "dev").code == 0
     assert processes_in(project.sandbox) == []
+
+
+def test_whoever_follows_a_job_is_told_of_a_reset(start, slicefleet):
+    start()
+    jobs = Jobs("dev", sandbox=True)
+    jobs.get("run")
+    slicefleet("sandbox", "reset", "dev")
+    with pytest.raises(SlicefleetError, match="has been deleted"):
+        jobs.wait("run", timeout_seconds=1)
+
+
+def test_a_teams_job_is_in_its_namespace_and_goes_with_it(job, project, slicefleet):
+    project.edit({"teams": {"vision": {"members": ["vision@example.com"], "share": {"np": 2}}}})
+    project.edit({"project": {"securityGroup": "gke-security-groups@example.com"}})
+    submit = ("submit", "run", "--team", "vision", "--slices", 1, "--", FOR_EVER)
+    assert "run `slicefleet up`" in job(*submit, expect=1).err
+    cluster = project.store.get(type=CLUSTER).id
+    namespace = namespace_of("vision")
+    project.store.put(Resource({}, {}, NAMESPACE, namespace, cluster))
+    cloud = Cloud(project.store, Conditions(), {"kubeconfig": endpoint_of(cluster)})
+
+    job(*submit)
+
+    wait_for("it to run", lambda: slices_of(slicefleet) == {f"{namespace}/run": ["dev-np-0"]})
+    assert listed(job)["run"]["team"] == "vision"
+    cloud.delete(NAMESPACE, namespace)
+    assert (listed(job), processes_in(project.sandbox)) == ({}, [])
 
 
 def test_deleting_the_sandboxs_folder_ends_its_jobs(start, project):

@@ -120,6 +120,8 @@ class Workspace:
         return (stacks / (project.name if project else NAMESPACE) / f"{self.name}.json").exists()
 
     def remove(self) -> None:
+        """The store goes first, so that a command that follows a job starts no new supervisor."""
+        self.store.unlink(missing_ok=True)
         kill_marked(Folders(self.folder).jobs)
         shutil.rmtree(self.folder)
 

@@ -20,12 +20,14 @@ class Supervision:
 
     def keep_up(self) -> None:
         """Start a supervisor if a job needs one and none runs, as after a reboot."""
+        if not self._records.store.path.exists():
+            raise SlicefleetError("The sandbox has been deleted, and its jobs with it.")
         if self._started and (self._started.returncode or 0) > 0:
             raise SlicefleetError(
                 "The process that runs the sandbox's jobs has failed.",
                 f"Its log is {self._folders.supervisor_log}.",
             )
-        if not (self._records.store.path.exists() and self._records.has_work()):
+        if not self._records.has_work():
             return
         self._folders.jobs.mkdir(exist_ok=True)
         with self._folders.supervisor_lock.open("w") as lock:

@@ -140,5 +140,5 @@ def main(store: Path, lock: int) -> None:
     kill_marked(pods)  # the sandbox's folder was deleted
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and Path(sys.argv[1]).exists():  # opening a store would make one
     main(Path(sys.argv[1]), int(sys.argv[2]))

@@ -40,10 +40,11 @@ format: .venv/.develops
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-docs: .venv/.develops  ## Write the three references again, from the code
+docs: .venv/.develops  ## Write the three references and the picture again, from the code
 	$(BIN)/python -m slicefleet.scaffold.reference > docs/stack-reference.md
 	$(BIN)/python -m slicefleet.commands.reference > docs/command-reference.md
 	$(BIN)/python -m slicefleet.scaffold.api_reference > docs/api-reference.md
+	$(BIN)/python -m tests.picture
 
 bench: .venv/.develops  ## slicefleet, OpenTofu and gcloud side by side; docs/benchmarks.md has the rest
 	$(BIN)/python -m benchmarks.peers $(ARGS)

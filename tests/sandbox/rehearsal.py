@@ -40,11 +40,12 @@ def wait_for(what, check, seconds=600):
 
 def processes_in(folder):
     """Those that work below it. This does not go by the mark that the product finds them by."""
-    found = psutil.process_iter(["cwd"])
+    found = psutil.process_iter(["cwd", "cmdline"])
     return [
         each
         for each in found
         if f"{each.info['cwd']}/".replace(" (deleted)", "").startswith(f"{folder}/")
+        if each.info["cmdline"]  # one that has exited keeps its folder for a moment longer
     ]
 
 

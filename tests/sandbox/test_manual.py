@@ -79,7 +79,9 @@ def test_the_tutorial_ends_with_a_job_that_survives_a_failure(no_project):
     (trainer,) = blocks("python", pages=[ROOT / "docs/tutorial.md"])
     assert trainer.text == (ROOT / "examples/stdlib/train.py").read_text()
     # So that no machine is too slow to break the job before its end, and none waits for the rest.
-    paced = trainer.text.replace("sleep(0.2)", "sleep(0.001 if start else 1)")
+    go_on = no_project.folder / "go-on"
+    pause = f"sleep(0.001 if Path({str(go_on)!r}).exists() else 1)"
+    paced = trainer.text.replace("sleep(0.2)", pause)
     assert paced != trainer.text
 
     for command in TUTORIAL:
@@ -88,6 +90,8 @@ def test_the_tutorial_ends_with_a_job_that_survives_a_failure(no_project):
             (no_project.folder / "code/train.py").write_text(paced)
         elif " job submit " in command.line:
             wait_for("a checkpoint", lambda: [*no_project.sandbox.glob("buckets/**/latest.json")])
+        elif " sandbox break " in command.line and "--repair" not in command.line:
+            go_on.touch()
         elif " job wait " in command.line:
             log = bash(no_project, "slicefleet job logs dev first-run --sandbox").stdout
             assert re.search(r"^Resuming at step [1-9]", log, re.MULTILINE), log

@@ -144,7 +144,7 @@ def _exchange(
     except (WebSocketException, OSError):
         return  # The other end seldom closes it by the book. The caller knows what is missing.
     finally:
-        link.shutdown()
+        link.shutdown()  # type: ignore[no-untyped-call]
 
 
 def _read(source: int) -> bytes:

@@ -5,14 +5,14 @@ Each is started with a variable that names a folder, and hands it on to whatever
 
 import contextlib
 import os
-import socket
 import time
 from pathlib import Path
 
 import psutil
 
 _MARK = "SLICEFLEET_SANDBOX_PROCESS"
-_MOST_ROUNDS = 100
+_MOST_ROUNDS = 500
+_LOOPBACK_OF_ANY = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def mark(folder: Path) -> dict[str, str]:
@@ -21,8 +21,10 @@ def mark(folder: Path) -> dict[str, str]:
 
 def kill_marked(folder: Path, session: int | None = None) -> None:
     """Those marked with this folder or one below it, those of the session, and their children."""
+    found: list[psutil.Process] = []
     for _ in range(_MOST_ROUNDS):  # one may start another as it is killed
-        if not (found := _marked(folder, session)):
+        # One that is dying has lost its mark already.
+        if not (found := [*{*filter(_is_alive, found), *_marked(folder, session)}]):
             return
         for each in found:
             with contextlib.suppress(psutil.Error):
@@ -31,11 +33,11 @@ def kill_marked(folder: Path, session: int | None = None) -> None:
 
 
 def listening_address(folder: Path, port: int) -> str | None:
-    """The loopback address at which a process with that mark listens on the port, if one does."""
+    """The address at which a process with that mark listens on the port, if one does."""
     pids = {each.pid for each in _marked(folder, None)}
     for each in psutil.net_connections("tcp"):
         if each.pid in pids and each.status == psutil.CONN_LISTEN and each.laddr[1:] == (port,):
-            return "::1" if each.family == socket.AF_INET6 else "127.0.0.1"
+            return _LOOPBACK_OF_ANY.get(each.laddr[0], each.laddr[0])
     return None
 
 
@@ -48,6 +50,13 @@ def _marked(folder: Path, session: int | None) -> list[psutil.Process]:
             if os.getsid(each.pid) == session or _has_mark(each, folder):
                 found += [each, *each.children(recursive=True)]
     return [each for each in found if each.pid != os.getpid()]
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
 
 
 def _process(pid: int) -> psutil.Process | None:

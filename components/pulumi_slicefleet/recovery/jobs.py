@@ -15,6 +15,7 @@ from pulumi_slicefleet.recovery.attempts import (
 from pulumi_slicefleet.spec import job_labels
 from pulumi_slicefleet.spec.job_layout import command_part, replicas, tpu_part, workers
 
+FATAL_EXIT = "FailJobSetFailurePolicyAction"
 OUT_OF_RESTARTS = "ReachedMaxRestarts"
 """JobSet's own reason."""
 GIVEN_UP = "GivenUp"

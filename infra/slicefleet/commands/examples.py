@@ -26,8 +26,7 @@ EXAMPLES = {
     "sandbox occupy": ["sandbox occupy dev dev-np-3 --job llama"],
     "sandbox release": ["sandbox release dev --job llama"],
     "sandbox delete-pool": ["sandbox delete-pool dev dev-np-3"],
-    "sandbox break": ["sandbox break dev dev-np-0"],
-    "sandbox repair": ["sandbox repair dev dev-np-0"],
+    "sandbox break": ["sandbox break dev dev-np-0", "sandbox break dev dev-np-0 --repair"],
     "sandbox reset": ["sandbox reset dev"],
     "schema": ["schema"],
 }

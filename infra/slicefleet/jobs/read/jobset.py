@@ -4,7 +4,12 @@ from pulumi_slicefleet.clients.conditions import condition, if_true
 from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.recovery import causes
 from pulumi_slicefleet.recovery.diagnosis import cause_of_eviction
-from pulumi_slicefleet.recovery.jobs import OUT_OF_RESTARTS, RAN_OUT_OF_TIME, is_out_of_time
+from pulumi_slicefleet.recovery.jobs import (
+    FATAL_EXIT,
+    OUT_OF_RESTARTS,
+    RAN_OUT_OF_TIME,
+    is_out_of_time,
+)
 from pulumi_slicefleet.spec import job_labels
 from pulumi_slicefleet.spec.base import InvalidValueError
 from pulumi_slicefleet.spec.job_layout import is_up, job_count, pod_spec, replicas, workers
@@ -119,7 +124,7 @@ def _why_preempted(jobset: Json, eviction: Json) -> str:
 def _failure(jobset: Json, failed: Json) -> str:
     most = jobset["spec"].get("failurePolicy", {}).get("maxRestarts", 0)
     plainly = {
-        "FailJobSetFailurePolicyAction": "A worker exited with a code that does not restart.",
+        FATAL_EXIT: "A worker exited with a code that does not restart.",
         OUT_OF_RESTARTS: f"A worker failed, and no restart was left of {most:,}.",
     }
     return plainly.get(failed.get("reason", "")) or str(failed.get("message", ""))

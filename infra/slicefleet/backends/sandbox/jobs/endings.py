@@ -9,15 +9,12 @@ from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.recovery.attempts import as_annotation
 from pulumi_slicefleet.recovery.diagnosis import diagnose
 from pulumi_slicefleet.recovery.hosts import Fault
-from pulumi_slicefleet.recovery.jobs import GIVEN_UP
+from pulumi_slicefleet.recovery.jobs import FATAL_EXIT, GIVEN_UP
 from pulumi_slicefleet.recovery.workers import Worker
 from pulumi_slicefleet.spec.job_labels import ATTEMPTS_ANNOTATION
 from pulumi_slicefleet.spec.job_layout import command_part, replicas
 from slicefleet.backends.sandbox.jobs.pods import pool_of
 from slicefleet.backends.sandbox.jobs.records import LocalJob
-
-_FATAL_EXIT = "FailJobSetFailurePolicyAction"
-"""JobSet's reason."""
 
 
 def conclude(job: LocalJob, pods: Sequence[Json]) -> None:
@@ -38,7 +35,7 @@ def conclude(job: LocalJob, pods: Sequence[Json]) -> None:
         return
     is_fatal = any(e.failed_by_itself and not training.restarts_on(e.exit_code) for e in workers)
     if is_fatal and not fault:
-        job.patch(training.failing(_FATAL_EXIT, "", now))
+        job.patch(training.failing(FATAL_EXIT, "", now))
     elif why := training.why_to_give_up():
         job.patch(training.failing(GIVEN_UP, why, now))
     else:

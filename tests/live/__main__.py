@@ -22,7 +22,8 @@ def main() -> int:
         return launch(["-m", resident.__name__, str(Path(options.serve).resolve())])
     if options.enter:
         return resident.enter(options.enter, args)
-    return launch(["-m", "pytest", f"--numprocesses={lanes.AT_ONCE}", *args])
+    in_lanes = [f"--numprocesses={lanes.AT_ONCE}", "--no-loadscope-reorder"]
+    return launch(["-m", "pytest", *in_lanes, *args])
 
 
 sys.exit(main())

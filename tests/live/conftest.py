@@ -10,6 +10,11 @@ from tests.live.rig import isolation, shared
 from tests.live.rig.fleet import Fleet
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: lanes.lane_of(item.nodeid))
+
+
 def pytest_xdist_make_scheduler(config, log):
     return lanes.Scheduler(config, log)
 

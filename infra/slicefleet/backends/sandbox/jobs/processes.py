@@ -36,8 +36,9 @@ def listening_address(folder: Path, port: int) -> str | None:
     """The address at which a process with that mark listens on the port, if one does."""
     pids = {each.pid for each in _marked(folder, None)}
     for each in psutil.net_connections("tcp"):
-        if each.pid in pids and each.status == psutil.CONN_LISTEN and each.laddr[1:] == (port,):
-            return _LOOPBACK_OF_ANY.get(each.laddr[0], each.laddr[0])
+        is_ours = each.pid in pids and each.status == psutil.CONN_LISTEN
+        if is_ours and each.laddr and each.laddr.port == port:
+            return _LOOPBACK_OF_ANY.get(each.laddr.ip, each.laddr.ip)
     return None
 
 

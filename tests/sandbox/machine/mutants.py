@@ -30,7 +30,7 @@ class Mutant:
 
 _STEPS_UNJUDGED = (
     f"{_LIBRARY}/changes/permit.py",
-    "found = self.losses(steps, reader)",
+    "found = [loss for step in steps for loss in self._losses_by(step, reader)]",
     "found = []",
 )
 

@@ -1,5 +1,7 @@
 """Which of the engine's steps are losses, and which of those a run may take."""
 
+from dataclasses import replace
+
 import pytest
 
 from pulumi_slicefleet.changes.consent import Consent
@@ -7,7 +9,7 @@ from pulumi_slicefleet.changes.guards import guard
 from pulumi_slicefleet.changes.orders import Orders, Stage
 from pulumi_slicefleet.changes.permit import Permit
 from pulumi_slicefleet.changes.relay import as_text, refusal_in
-from pulumi_slicefleet.changes.steps import Step, harm_of
+from pulumi_slicefleet.changes.steps import QUEUE, Step, harm_of
 from pulumi_slicefleet.changes.vetoes import OutOfTurnError
 from pulumi_slicefleet.errors import SlicefleetError, UnreachableError
 from pulumi_slicefleet.resources import BUCKET, CLUSTER, POOL, ROUTER
@@ -106,6 +108,18 @@ def test_the_cluster_needs_its_own_consent_and_no_protection():
     require(Live(), step, "cluster")
     protected = Live(cluster={"deletionProtection": True})
     assert "protection" in refusal(lambda: require(protected, step, "cluster"), SlicefleetError)
+
+
+@pytest.mark.parametrize(("old", "new"), [("train2", "train"), ("train", "train2")])
+def test_after_a_rename_that_failed_a_queue_stands_for_its_own_cluster(old, new):
+    was, now = Live(name=old), Live(name=new, cluster={"deletionProtection": True})
+    was.cluster = lambda site: {old: was.live, new: now.live}[site.name]
+    applied = replace(now.applied, earlier=(was.applied,))
+    permit = Permit(now.spec, applied, Orders(Consent.parse("cluster")), [])
+
+    lost = permit.losses([Step("delete", QUEUE, f"{old}-cluster-queue", "cluster-queue")], was)
+
+    assert {loss.site.name for loss in lost} == {old}
 
 
 def test_data_is_lost_only_by_name_and_what_holds_nothing_is_free_to_go():

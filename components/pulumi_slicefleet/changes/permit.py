@@ -108,7 +108,8 @@ class Permit:
     def _site_of(self, step: Step) -> Site:
         known = [each.site for each in (self.applied.clusters if self.applied else ())]
         if is_queue(step.type):
-            return next((each for each in known if step.name.startswith(each.name)), self.spec.site)
+            owners = (each for each in known if step.name == each.child(CLUSTER_QUEUE))
+            return next(owners, self.spec.site)
         wanted = cluster_of(step.id)
         same = (each for each in (self.spec.site, *known) if each.cluster_id == wanted)
         return next(same, None) or Site.of_cluster(wanted)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pulumi_slicefleet.checks.keys import size_key, zone_key
 from pulumi_slicefleet.findings import Finding
-from pulumi_slicefleet.sizing.cost import PRICES_DATE, pool_price
+from pulumi_slicefleet.sizing.cost import PRICES_DATE, has_own_prices, pool_price
 from pulumi_slicefleet.sizing.quota import fleet_quota
 from pulumi_slicefleet.sizing.totals import totals_of
 from pulumi_slicefleet.spec.fleet import FleetSpec
@@ -45,8 +45,7 @@ def prices(spec: FleetSpec) -> Iterator[Finding]:
     totals = totals_of(spec)
     if totals.usd_per_hour is not None:
         capacities = {pool.settings.capacity for pool in pools if pool.usd_per_chip_hour is None}
-        is_own = any(pool.usd_per_chip_hour is not None for pool in pools)
-        prices = f"{'your own prices and ' * is_own}list prices of {PRICES_DATE}"
+        prices = f"{'your own prices and ' * has_own_prices(pools)}list prices of {PRICES_DATE}"
         rest = "CPU nodes, NAT and file systems" if spec.makes_file_systems else "CPU nodes and NAT"
         caveats = [text for capacity, text in _PRICE_CAVEATS.items() if capacity in capacities]
         cost = (

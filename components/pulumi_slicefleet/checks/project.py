@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pulumi_slicefleet.findings import Finding
-from pulumi_slicefleet.sizing.cost import HOURS_A_MONTH, slices_usd_per_hour
+from pulumi_slicefleet.sizing.cost import HOURS_A_MONTH, has_own_prices, slices_usd_per_hour
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.wording import quoted
 
@@ -43,11 +43,12 @@ def budget(spec: FleetSpec) -> Iterator[Finding]:
         return
     amount, usd_per_hour = spec.project.budget.monthly_amount, slices_usd_per_hour(spec.pools())
     if usd_per_hour and usd_per_hour * HOURS_A_MONTH > amount:
+        prices = "your prices" if has_own_prices(spec.pools()) else "list prices"
         yield Finding(
             "note",
             "budget-passed",
             ("project", "budget", "monthlyAmount"),
-            f"At list prices the slices spend ${amount:,} in {amount / usd_per_hour:,.0f} hours.",
+            f"At {prices} the slices spend ${amount:,} in {amount / usd_per_hour:,.0f} hours.",
             "A budget only sends mail. Park the fleet between runs, or raise the amount.",
         )
 

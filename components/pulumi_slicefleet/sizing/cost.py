@@ -67,6 +67,11 @@ def pool_price(pool: Pool) -> Price | None:
     return chip_price(pool.shape.generation.name, region_of(settings.zone), settings.capacity)
 
 
+def has_own_prices(pools: Iterable[Pool]) -> bool:
+    """Whether the stack's price takes the list price's place for any of them."""
+    return any(pool.usd_per_chip_hour is not None for pool in pools)
+
+
 def slices_usd_per_hour(pools: Iterable[Pool]) -> float | None:
     """None if any of them has no known price."""
     total = 0.0

@@ -124,6 +124,13 @@ def test_what_people_write_is_accepted(keys):
     assert [each for each in findings(keys).values() if each.level != "note"] == []
 
 
+@pytest.mark.parametrize(("price", "whose"), [({}, "list"), ({"usdPerChipHour": 5}, "your")])
+def test_a_budget_is_held_against_the_prices_that_it_names(price, whose):
+    slices = {"np": {"type": "v5e-16", "count": 2} | price}
+    found = findings({"project": PROJECT | {"budget": {"monthlyAmount": 100}}, "slices": slices})
+    assert found["budget-passed"].message.startswith(f"At {whose} prices")
+
+
 @pytest.mark.parametrize(
     ("image", "cost"),
     [

@@ -1,4 +1,4 @@
-"""The project can be made, its groups get in, its budget is realistic, and alerts reach someone."""
+"""The project can be made, its budget is realistic, and alerts reach someone."""
 
 from collections.abc import Iterator
 
@@ -23,19 +23,6 @@ def new_project(spec: FleetSpec) -> Iterator[Finding]:
         message = "A new project has little or no TPU quota, so its slices would fail."
         fix = "Bring it up with `count: 0`, ask for the quota, then raise the count."
         yield Finding("note", "new-project-quota", ("project", "create"), message, fix)
-
-
-def groups(spec: FleetSpec) -> Iterator[Finding]:
-    if spec.project and spec.project.researchers and not spec.project.security_group:
-        domain = spec.project.researchers[0].partition("@")[2]
-        yield Finding(
-            "warning",
-            "no-security-group",
-            ("project", "securityGroup"),
-            "Researchers cannot submit jobs until GKE can look up who is in their groups.",
-            f"Make gke-security-groups@{domain}, add their groups to it, and name it here.",
-            involves=(("project", "researchers"),),
-        )
 
 
 def budget(spec: FleetSpec) -> Iterator[Finding]:
@@ -79,4 +66,4 @@ def channels_are_near(spec: FleetSpec) -> Iterator[Finding]:
             )
 
 
-RULES = (new_project, groups, budget, someone_is_told, channels_are_near)
+RULES = (new_project, budget, someone_is_told, channels_are_near)

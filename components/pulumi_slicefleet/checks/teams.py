@@ -77,19 +77,6 @@ def storage(spec: FleetSpec) -> Iterator[Finding]:
                 )
 
 
-def members_are_known(spec: FleetSpec) -> Iterator[Finding]:
-    if spec.teams and not (spec.project and spec.project.security_group):
-        domain = next(iter(spec.teams.values())).members[0].partition("@")[2]
-        yield Finding(
-            "warning",
-            "no-security-group",
-            ("project", "securityGroup"),
-            "Teams cannot submit jobs until GKE can look up who is in their groups.",
-            f"Make gke-security-groups@{domain}, add their groups to it, and name it here.",
-            involves=(("teams",),),
-        )
-
-
 def grace_period(spec: FleetSpec) -> Iterator[Finding]:
     if spec.teams and whole_seconds_in(spec.jobs.grace_period) > LONGEST_GRACE_SECONDS:
         yield Finding(
@@ -102,4 +89,4 @@ def grace_period(spec: FleetSpec) -> Iterator[Finding]:
         )
 
 
-RULES = (names, shared_groups, shares_fit, storage, members_are_known, grace_period)
+RULES = (names, shared_groups, shares_fit, storage, grace_period)

@@ -131,6 +131,19 @@ def test_a_budget_is_held_against_the_prices_that_it_names(price, whose):
     assert found["budget-passed"].message.startswith(f"At {whose} prices")
 
 
+@pytest.mark.parametrize("account", ["ci@my-project.iam.gserviceaccount.com", "Ada@gmail.com"])
+@pytest.mark.parametrize("key", ["project.operators", "project.researchers", "teams.a.members"])
+def test_a_single_account_is_not_taken_for_a_group(key, account):
+    keys = ["ml@example.com", account]
+    for part in reversed(key.split(".")):
+        keys = {part: keys}
+
+    finding = findings(keys)["not-a-group"]
+
+    assert (finding.level, spell_key(finding.key)) == ("warning", key)
+    assert account.lower() in finding.message
+
+
 @pytest.mark.parametrize(
     ("image", "cost"),
     [

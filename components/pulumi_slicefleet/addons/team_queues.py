@@ -39,7 +39,6 @@ class TeamQueues:
         self.shares: pulumi.Output[Shares] = supply.by_quota.apply(
             partial(shares_of, teams, supply.quota_of)
         )
-        self._before = before
         # Pulumi deletes last, so a team that leaves has its queue emptied, and deleted next time.
         leaving = [name for name, had in before.items() if had and name not in (*teams, COMMON)]
         shares = self.shares.apply(
@@ -52,13 +51,18 @@ class TeamQueues:
 
         # The default queue waits for the pools, and gives its quota up before any other gets it.
         spec = partial(_for_placeholders, kueue.plan)
-        self._first = make("ClusterQueue", BROKEN_SLICES_QUEUE, spec, [kueue.cluster_queue])
-        self.holders = {
+        first = make("ClusterQueue", BROKEN_SLICES_QUEUE, spec, [kueue.cluster_queue])
+        turns = shares.apply(partial(_turns, before))
+
+        def ahead_of(holder: str, turn: Mapping[str, int]) -> list[pulumi.Resource]:
+            return [first, *(self.holders[name] for name in turn if turn[name] < turn[holder])]
+
+        self.holders: dict[str, k8s.apiextensions.CustomResource] = {
             name: make(
                 "ClusterQueue",
                 namespace_of(name),
                 partial(_for_a_team, kueue.plan, name, name in teams and teams[name].borrow),
-                shares.apply(partial(self._to_wait_for, name)),
+                turns.apply(partial(ahead_of, name)),
             )
             for name in (*teams, *leaving)
         }
@@ -66,14 +70,13 @@ class TeamQueues:
             "Cohort",
             COHORT,
             lambda now: {"resourceGroups": shared_groups(now[COMMON], kueue.plan)},
-            shares.apply(partial(self._to_wait_for, COMMON)),
+            turns.apply(partial(ahead_of, COMMON)),
         )
 
-    def _to_wait_for(self, holder: str, shares: Shares) -> list[pulumi.Resource]:
-        """Shares fall before any rises, or Kueue could admit a job to slices that are taken."""
-        now = counts_by_name(shares)
-        turns = {name: _turn(self._before.get(name, {}), own) for name, own in now.items()}
-        return [self._first, *(self.holders[name] for name in now if turns[name] < turns[holder])]
+
+def _turns(before: SharesBefore, shares: Shares) -> dict[str, int]:
+    """Shares fall before any rises, or Kueue could admit a job to slices that are taken."""
+    return {name: _turn(before.get(name, {}), own) for name, own in counts_by_name(shares).items()}
 
 
 def _turn(before: Mapping[str, int], now: Mapping[str, int]) -> int:

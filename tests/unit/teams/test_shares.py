@@ -7,10 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pulumi_slicefleet.changes.standing import Standing
+from pulumi_slicefleet.cloud.leaving import Changeover
 from pulumi_slicefleet.errors import UnreachableError
+from pulumi_slicefleet.fleet import Fleet
 from pulumi_slicefleet.observe.model import LiveQueue, Readiness
 from pulumi_slicefleet.sizing.shares import counts_by_name, fitted, planned_shares
-from pulumi_slicefleet.testing import record_config
+from pulumi_slicefleet.testing import record, record_config
 from slicefleet.plan.teams import notes
 from tests.unit.builders import checked, codes, config_of, recorded, said, spec_of, stack_text
 from tests.unit.test_guards import Live, refusal
@@ -138,6 +141,33 @@ def test_only_a_team_that_may_borrow_can_pass_its_share_or_use_a_queued_group():
     queues = [each.inputs["metadata"] for each in made.of_type("LocalQueue")]
     queued = {each["namespace"] for each in queues if each["name"] == "queued-provisioning"}
     assert queued == {"default", "tpu-team-a"}
+
+
+def test_shares_fall_before_any_rises():
+    slices = {"a": V5E | {"count": 4}, "b": {"type": "v6e-16", "count": 4}}
+    old = {"leaves": {"a": 1}, "falls": {"a": 2}, "swaps": {"b": 2}, "rises": {"a": 1}}
+    new = {"falls": {"a": 1}, "swaps": {"a": 1}, "rises": {"a": 2}}
+    was, now = (
+        spec_of(slices=slices, teams={name: team(share) for name, share in each.items()})
+        for each in (old, new)
+    )
+    standing = Standing(None, frozenset(), shares=counts_by_name(planned_shares(was)))
+    made = record(lambda: Fleet("fleet", now, changeover=Changeover(standing=standing)))
+    holders = {name: made.one("ClusterQueue", f"train-tpu-team-{name}") for name in old}
+    holders["common"] = made.one("Cohort")
+    first = made.one("ClusterQueue", "train-broken-slices")
+
+    assert all(made.waits_for(each, first) for each in holders.values())
+    assert {
+        name: {other for other in holders if holders[other].urn in each.depends_on}
+        for name, each in holders.items()
+    } == {
+        "leaves": set(),
+        "falls": set(),
+        "swaps": {"leaves", "falls"},
+        "rises": {"leaves", "falls", "swaps"},
+        "common": {"leaves", "falls", "swaps"},
+    }
 
 
 def test_an_adopted_queue_joins_the_cohort_by_a_patch():

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from pulumi_slicefleet.clients import kinds
+from pulumi_slicefleet.clients.conditions import if_true
 from pulumi_slicefleet.clients.kubernetes import Kubernetes
 from pulumi_slicefleet.observe.model import LiveJob
 from pulumi_slicefleet.observe.nodes import cpu_pools_by_node, tpu_node_labels
@@ -117,26 +118,23 @@ def _asks_for_tpus(spec: Json) -> bool:
 
 def _may_run(jobset: Json) -> bool:
     """Kueue suspends a JobSet for as long as it is not admitted."""
-    has_ended = any(
-        condition["type"] in ("Completed", "Failed") and condition["status"] == "True"
-        for condition in jobset.get("status", {}).get("conditions", ())
-    )
+    has_ended = if_true(jobset, "Completed") or if_true(jobset, "Failed")
     is_going = "deletionTimestamp" in jobset["metadata"]
     return not (has_ended or is_going or jobset["spec"].get("suspend"))
 
 
 def _keeps_to_pools(jobset: Json) -> bool:
     """Pathways' JobSets say so for the workers alone, and their head is one pod."""
-
-    def is_exclusive(thing: Json) -> bool:
-        annotations = thing.get("metadata", {}).get("annotations", {})
-        return bool(annotations.get(EXCLUSIVE_ANNOTATION) == POOL_LABEL)
-
     return all(
-        (is_exclusive(jobset) or is_exclusive(part["template"]) or _is_a_head(part))
+        (_is_exclusive(jobset) or _is_exclusive(part["template"]) or _is_a_head(part))
         and part["template"]["spec"].get("completionMode", "Indexed") == "Indexed"
         for part in jobset["spec"]["replicatedJobs"]
     )
+
+
+def _is_exclusive(thing: Json) -> bool:
+    annotations = thing.get("metadata", {}).get("annotations", {})
+    return bool(annotations.get(EXCLUSIVE_ANNOTATION) == POOL_LABEL)
 
 
 def _is_a_head(part: Json) -> bool:
@@ -149,10 +147,7 @@ def _pools_under(pods: Sequence[Json], nodes: _Nodes) -> set[str]:
     pools = {pool for _, pool in pins if pool}
     followed = {_owner(pod)["uid"] for pod, pool in pins if pool}
     for pod, pool in pins:
-        is_exclusive = (
-            pod["metadata"].get("annotations", {}).get(EXCLUSIVE_ANNOTATION) == POOL_LABEL
-        )
-        is_known = pool or (is_exclusive and _owner(pod)["uid"] in followed)
+        is_known = pool or (_is_exclusive(pod) and _owner(pod)["uid"] in followed)
         if not is_known and (labels := nodes().get(pod["spec"]["nodeName"])):
             pools.add(labels[POOL_LABEL])
     return pools

@@ -184,6 +184,28 @@ def test_ready_vms_are_counted_across_pages(cloud, kube):
     assert (sum(ready.values()), ready["dev-np-299"]) == (1202, 3)
 
 
+def test_teams_queues_and_jobs_are_unknown_only_to_one_who_may_not_list_them(kube):
+    def seen():
+        found = reader_for({}).readiness(SITE)
+        return list(found.queues), found.team_jobs
+
+    kube.put("clusterqueues", {"metadata": {"name": "tpu-team-a"}, "spec": {}})
+    kube.put("jobsets", things.jobset("train", 1, 4, "tpu-team-a"))
+    assert seen() == (["tpu-team-a"], {"a": ["train"]})
+    for kind, status, left in (
+        ("jobsets", 404, (["tpu-team-a"], {})),
+        ("jobsets", 403, (["tpu-team-a"], None)),
+        ("clusterqueues", 404, ([], None)),
+        ("clusterqueues", 403, ([], None)),
+    ):
+        kube.fail(kind, Refusal(status))
+        assert seen() == left
+        kube.fail(kind, Refusal(401))
+        with pytest.raises(UnreachableError):
+            seen()
+        kube.recover()
+
+
 def test_pods_of_the_image_before_do_not_count_as_cached(kube):
     counts = {"desiredNumberScheduled": 16, "currentNumberScheduled": 16, "numberReady": 15}
     kube.put_all(

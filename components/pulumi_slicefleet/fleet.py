@@ -34,10 +34,9 @@ from pulumi_slicefleet.cloud.slice_supply import SliceSupply
 from pulumi_slicefleet.cloud.storage import Storage
 from pulumi_slicefleet.cloud.workload_policy import make_workload_policies
 from pulumi_slicefleet.observe.model import FleetReader
-from pulumi_slicefleet.resources import kind_of
 from pulumi_slicefleet.resources.apis import needed_apis
 from pulumi_slicefleet.resources.components import FLEET
-from pulumi_slicefleet.resources.file_systems import PEERING_RANGE
+from pulumi_slicefleet.resources.file_systems import peering_range_lookup_name
 from pulumi_slicefleet.sizing.system_pool import system_nodes
 from pulumi_slicefleet.sizing.totals import large_scale_request, totals_of
 from pulumi_slicefleet.spec.fleet import FleetSpec
@@ -318,5 +317,5 @@ def _has_peering(spec: FleetSpec, standing: Standing | None, reader: FleetReader
         return not spec.network.existing
     if reader is None or (standing and standing.has_peering is False):
         return False
-    name = kind_of(PEERING_RANGE).lookup_name(spec.network.peering_range_id(spec.site))
+    name = peering_range_lookup_name(spec.network, spec.site)
     return bool(reader.existing(spec.site, [name]))

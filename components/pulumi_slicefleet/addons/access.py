@@ -9,7 +9,6 @@ import pulumi_kubernetes as k8s
 
 from pulumi_slicefleet.addons import rbac
 from pulumi_slicefleet.addons.options import after_cluster, in_cluster
-from pulumi_slicefleet.addons.rbac import RBAC
 from pulumi_slicefleet.cloud.cluster import AnyCluster, Cluster
 from pulumi_slicefleet.cloud.node_account import NODE_ROLES
 from pulumi_slicefleet.cloud.renamed import formerly
@@ -107,7 +106,7 @@ class Access(pulumi.ComponentResource):
         self.operators_binding = k8s.rbac.v1.ClusterRoleBinding(
             **self._named(name, "ClusterRoleBinding"),
             metadata={"name": name},
-            role_ref={"api_group": RBAC, "kind": "ClusterRole", "name": "cluster-admin"},
+            role_ref=rbac.role_ref("ClusterRole", "cluster-admin"),
             subjects=rbac.groups(groups),
         )
         if account := cluster.node_service_account:
@@ -126,6 +125,7 @@ class Access(pulumi.ComponentResource):
             ]
 
     def _admit_researchers(self, groups: Sequence[str]) -> None:
+        # Not `rbac.grant`: each of the four has an alias of its own, and is a public attribute.
         name = "slicefleet-researchers"
         self.researchers_role = k8s.rbac.v1.Role(
             **self._named(name, "Role"),
@@ -135,7 +135,7 @@ class Access(pulumi.ComponentResource):
         self.researchers_binding = k8s.rbac.v1.RoleBinding(
             **self._named(name, "RoleBinding"),
             metadata={"name": name, "namespace": JOB_NAMESPACE},
-            role_ref={"api_group": RBAC, "kind": "Role", "name": name},
+            role_ref=rbac.role_ref("Role", name),
             subjects=rbac.groups(groups),
         )
         self.researchers_cluster_role = k8s.rbac.v1.ClusterRole(
@@ -146,6 +146,6 @@ class Access(pulumi.ComponentResource):
         self.researchers_cluster_binding = k8s.rbac.v1.ClusterRoleBinding(
             **self._named(name, "ClusterRoleBinding"),
             metadata={"name": name},
-            role_ref={"api_group": RBAC, "kind": "ClusterRole", "name": name},
+            role_ref=rbac.role_ref("ClusterRole", name),
             subjects=rbac.groups(groups),
         )

@@ -5,6 +5,7 @@ import pulumi_kubernetes as k8s
 
 from pulumi_slicefleet.addons.coredns_pod import COREFILE, NAME, OWN_LABELS, pod_template
 from pulumi_slicefleet.addons.options import FORCE, cpu_nodes, in_cluster, patching
+from pulumi_slicefleet.addons.rbac import role_ref
 from pulumi_slicefleet.cloud.cluster import AnyCluster
 from pulumi_slicefleet.sizing.dns import dns_replicas, dns_resources
 from pulumi_slicefleet.spec.addons import DnsSpec
@@ -69,11 +70,7 @@ class CoreDns(pulumi.ComponentResource):
         self.role_binding = k8s.rbac.v1.ClusterRoleBinding(
             name,
             metadata={"name": _ROLE},
-            role_ref={
-                "api_group": "rbac.authorization.k8s.io",
-                "kind": "ClusterRole",
-                "name": _ROLE,
-            },
+            role_ref=role_ref("ClusterRole", _ROLE),
             subjects=[{"kind": "ServiceAccount", "name": NAME, "namespace": _NAMESPACE}],
             opts=in_cluster(self._cluster, self, after=[self.role, self.service_account]),
         )

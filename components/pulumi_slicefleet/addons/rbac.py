@@ -22,6 +22,10 @@ def groups(names: Sequence[str]) -> "list[k8s.rbac.v1.SubjectArgsDict]":
     return [{"api_group": RBAC, "kind": "Group", "name": name} for name in names]
 
 
+def role_ref(kind: str, name: str) -> "k8s.rbac.v1.RoleRefArgsDict":
+    return {"api_group": RBAC, "kind": kind, "name": name}
+
+
 def grant(
     resource_name: str,
     name: str,
@@ -42,7 +46,7 @@ def grant(
     return binding(
         resource_name,
         metadata=metadata,
-        role_ref={"api_group": RBAC, "kind": role.__name__, "name": name},
+        role_ref=role_ref(role.__name__, name),
         subjects=subjects,
         opts=opts,
     )

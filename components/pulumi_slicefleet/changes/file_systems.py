@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.model import FleetReader, LiveCluster
-from pulumi_slicefleet.resources import kind_of
-from pulumi_slicefleet.resources.file_systems import PEERING_RANGE, lookup_name
+from pulumi_slicefleet.resources.file_systems import lookup_name, peering_range_lookup_name
 from pulumi_slicefleet.spec.file_systems import FileSystem
 from pulumi_slicefleet.spec.fleet import FleetSpec
 
@@ -56,5 +55,5 @@ def _impossible_edits(
             sizes = f"{was.size_gib:,} -> {now.size_gib:,}"
             yield lookup_name(now), f"storage.fileSystems.{now.key}.sizeGib: {sizes}"
     if not network.existing and applied.peering_range not in (None, network.peering_range):
-        name = kind_of(PEERING_RANGE).lookup_name(network.peering_range_id(site))
+        name = peering_range_lookup_name(network, site)
         yield name, f"network.peeringRange: {applied.peering_range} -> {network.peering_range}"

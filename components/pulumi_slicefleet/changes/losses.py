@@ -127,7 +127,7 @@ def _losses(spec: FleetSpec, applied: Applied | None, live: LiveCluster) -> Iter
     for group, pools in grouped(slices, lambda pool: pool.group or "").items():
         for pool in (each for each in pools if each.name in wanted):
             if harmful := harmful_differences(wanted[pool.name], pool, overridden):
-                yield Loss(harmful[0].effect, pool, harmful[0].key, "; ".join(map(str, harmful)))
+                yield _loss_through(harmful, pool)
         leaving = [pool for pool in pools if pool.name not in wanted]
         # A slice that was asked for and is missing counted towards the old `count` too.
         is_as_declared = all(pool.name in declared for pool in leaving)
@@ -151,10 +151,15 @@ def _of_cpu_pools(
         if plan is None:
             yield Loss("delete", pool, key, f"{key}: removed")
         elif harmful := harmful_differences(plan, pool, overridden):
-            yield Loss(harmful[0].effect, pool, harmful[0].key, "; ".join(map(str, harmful)))
+            yield _loss_through(harmful, pool)
         elif plan.nodes < pool.vms:
             why = f"{key}: {pool.vms} -> {plan.nodes} nodes"
             yield Loss(Effect.UPDATE, pool, key, why, is_asked_for=True)
+
+
+def _loss_through(harmful: Sequence[Difference], pool: LivePool) -> Loss:
+    """The first is the worst, and takes the blame."""
+    return Loss(harmful[0].effect, pool, harmful[0].key, "; ".join(map(str, harmful)))
 
 
 def _within_the_limit(spec: FleetSpec, lost: Sequence[Loss]) -> list[Loss]:

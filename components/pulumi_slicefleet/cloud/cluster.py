@@ -72,7 +72,7 @@ class Cluster(pulumi.ComponentResource):
         super().__init__(CLUSTER_COMPONENT, name, None, opts)
         self.spec, self._standing = spec, standing
         self.encryption, self._drivers = encryption, drivers
-        self.rules = CompanyRules(encryption.key if encryption else None, resource_labels or {})
+        self.rules = CompanyRules.of(encryption, resource_labels)
         self.is_new = standing is not None and standing.cluster is None
         self.private_nodes = self._has_private_nodes()
         self.workload_identity = workload_identity
@@ -241,7 +241,7 @@ class ExistingCluster:
 
     @property
     def rules(self) -> CompanyRules:
-        return CompanyRules(self.encryption.key if self.encryption else None, self.resource_labels)
+        return CompanyRules.of(self.encryption, self.resource_labels)
 
 
 AnyCluster = Cluster | ExistingCluster

@@ -9,6 +9,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol, Self
 
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import Json, leaves, merge, put_at
@@ -18,6 +19,13 @@ HARMLESS_INPUTS = ("autoscaling", "management", "upgradeSettings")
 """Those that `raw` may change on a live pool with no consent."""
 
 
+class _HasKey(Protocol):
+    """`Encryption`, or its spec."""
+
+    @property
+    def key(self) -> str: ...
+
+
 @dataclass(frozen=True)
 class CompanyRules:
     """What every pool of a fleet has."""
@@ -25,6 +33,10 @@ class CompanyRules:
     key: str | None = None
     """The Cloud KMS key of its boot disks."""
     resource_labels: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, encryption: _HasKey | None, resource_labels: Mapping[str, str] | None) -> Self:
+        return cls(encryption.key if encryption else None, resource_labels or {})
 
 
 @dataclass(frozen=True)

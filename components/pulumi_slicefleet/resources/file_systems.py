@@ -7,6 +7,8 @@ from pulumi_slicefleet.plain_data import Json, value_at
 from pulumi_slicefleet.resources import made_up_outputs
 from pulumi_slicefleet.resources.kind import KINDS, ResourceKind, declare, replacing, updating
 from pulumi_slicefleet.spec.file_systems import FileSystem
+from pulumi_slicefleet.spec.network import NetworkSpec
+from pulumi_slicefleet.spec.site import Site
 
 _INSTANCES = "projects/{project}/locations/{location}/instances"
 _KEY = "storage.fileSystems"
@@ -96,6 +98,10 @@ PEERING = declare(
 
 def lookup_name(file_system: FileSystem) -> str:
     return KINDS[FILE_SYSTEM_TYPES[file_system.kind]].lookup_name(file_system.id)
+
+
+def peering_range_lookup_name(network: NetworkSpec, site: Site) -> str:
+    return KINDS[PEERING_RANGE].lookup_name(network.peering_range_id(site))
 
 
 def size_in(inputs: Json) -> int:

@@ -124,7 +124,7 @@ class FleetSpec(Spec):
 
     @property
     def rules(self) -> CompanyRules:
-        return CompanyRules(self.encryption.key if self.encryption else None, self.resource_labels)
+        return CompanyRules.of(self.encryption, self.resource_labels)
 
     @property
     def work_pools(self) -> dict[str, CpuPoolSpec]:

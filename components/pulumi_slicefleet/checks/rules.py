@@ -1,7 +1,7 @@
 """A company's rules can be kept: its key, its way out, its mirrors and its reservations' ends."""
 
 from collections.abc import Iterator
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 from pulumi_slicefleet.checks.keys import ZONE, size_key
 from pulumi_slicefleet.findings import Finding, Key
@@ -90,8 +90,8 @@ def taints_fit_a_flavor(spec: FleetSpec) -> Iterator[Finding]:
             yield Finding("error", "too-many-taints", at, message, "Use fewer.")
 
 
-def reservations_end(spec: FleetSpec, today: date | None = None) -> Iterator[Finding]:
-    for ending in endings(spec, today or datetime.now(UTC).date()):
+def reservations_end(spec: FleetSpec) -> Iterator[Finding]:
+    for ending in endings(spec, datetime.now(UTC).date()):
         yield Finding(
             "warning" if ending.is_near else "note",
             "reservation-ends",

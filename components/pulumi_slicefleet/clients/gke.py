@@ -1,6 +1,7 @@
 """Asking GKE for a cluster, and telling "there is none" from "it would not say"."""
 
-from pulumi_slicefleet.clients.google import Google, GoogleError, Json, not_googles
+from pulumi_slicefleet.clients.google import Google, GoogleError, not_googles
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec.site import Site
 
 GKE_API = "container.googleapis.com"

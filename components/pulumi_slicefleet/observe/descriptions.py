@@ -1,8 +1,7 @@
 """From GKE's description of a cluster to the values that a stack's own compare with."""
 
-from pulumi_slicefleet.clients.google import Json
 from pulumi_slicefleet.observe.model import ClusterSettings, LiveCluster, LivePool
-from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.plain_data import Json, value_at
 from pulumi_slicefleet.pools.settings import PoolSettings, labels_sent_to
 from pulumi_slicefleet.resources.google import LUSTRE_DRIVER
 from pulumi_slicefleet.spec import names

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from pulumi_slicefleet.errors import UnreachableError as UnreachableError
+from pulumi_slicefleet.errors import UnreachableError as UnreachableError  # released here
 from pulumi_slicefleet.pools.settings import PoolSettings
 from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import Site

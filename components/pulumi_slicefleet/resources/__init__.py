@@ -9,17 +9,12 @@ from functools import cache
 from pulumi_slicefleet.effects import Rule
 from pulumi_slicefleet.resources import google, kubernetes
 from pulumi_slicefleet.resources.file_systems import FILE_SYSTEM_TYPES as FILE_SYSTEM_TYPES
-from pulumi_slicefleet.resources.google import ACCOUNT as ACCOUNT
 from pulumi_slicefleet.resources.google import BUCKET as BUCKET
 from pulumi_slicefleet.resources.google import CLUSTER as CLUSTER
-from pulumi_slicefleet.resources.google import FIREWALL as FIREWALL
-from pulumi_slicefleet.resources.google import NAT as NAT
 from pulumi_slicefleet.resources.google import NETWORK as NETWORK
 from pulumi_slicefleet.resources.google import POOL as POOL
 from pulumi_slicefleet.resources.google import PROJECT as PROJECT
-from pulumi_slicefleet.resources.google import PROJECT_ROLE as PROJECT_ROLE
 from pulumi_slicefleet.resources.google import ROUTER as ROUTER
-from pulumi_slicefleet.resources.google import SERVICE as SERVICE
 from pulumi_slicefleet.resources.google import SUBNET as SUBNET
 from pulumi_slicefleet.resources.google import WORKLOAD_POLICY as WORKLOAD_POLICY
 from pulumi_slicefleet.resources.kind import KINDS as KINDS

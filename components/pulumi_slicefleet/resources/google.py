@@ -111,7 +111,7 @@ SUBNET = declare(
         outputs=made_up_outputs.self_link,
     )
 )
-FIREWALL = declare(
+declare(
     ResourceKind(
         "gcp:compute/firewall:Firewall",
         (
@@ -136,7 +136,7 @@ ROUTER = declare(
         outputs=made_up_outputs.self_link,
     )
 )
-NAT = declare(
+declare(
     ResourceKind(
         "gcp:compute/routerNat:RouterNat",
         (
@@ -240,7 +240,7 @@ POOL = declare(
     )
 )
 
-ACCOUNT = declare(
+declare(
     ResourceKind(
         "gcp:serviceaccount/account:Account",
         (*replacing("accountId", key="name"), *_IN_PROJECT),
@@ -267,10 +267,8 @@ PROJECT = declare(
         labels_input="labels",
     )
 )
-PROJECT_ROLE = declare(
-    _grant("gcp:projects/iAMMember:IAMMember", "project", api="cloudresourcemanager")
-)
-SERVICE = declare(
+declare(_grant("gcp:projects/iAMMember:IAMMember", "project", api="cloudresourcemanager"))
+declare(
     ResourceKind(
         "gcp:projects/service:Service",
         (*_IN_PROJECT, *replacing("service")),
@@ -280,7 +278,7 @@ SERVICE = declare(
         may_repeat=True,
     )
 )
-SERVICE_AGENT = declare(
+declare(
     ResourceKind(
         "gcp:projects/serviceIdentity:ServiceIdentity",
         (*_IN_PROJECT, *replacing("service")),

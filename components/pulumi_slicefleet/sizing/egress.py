@@ -33,13 +33,14 @@ def usd_per_gib(location: str, region: str) -> float:
     return 0.08
 
 
-def image_warning(image: str, region: str, vms: int, gib: float = TYPICAL_IMAGE_GIB) -> str | None:
+def image_warning(image: str, region: str, vms: int) -> str | None:
     """None for an image that is near, or in a registry whose place its name does not tell."""
     if (location := ImageName.parse(image).location) is None:
         return None
     # A registry's multi-region, unlike a bucket's, serves its own continent for nothing.
     if location == region or ("-" not in location and _continent(location) == _continent(region)):
         return None
+    gib = TYPICAL_IMAGE_GIB
     return (
         f"The image is in {location} and the cluster in {region}. Pulling {gib:g} GiB to "
         f"{counted(vms, 'VM')} costs about ${gib * vms * usd_per_gib(location, region):,.2f} of "

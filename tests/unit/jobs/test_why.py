@@ -6,7 +6,9 @@ import pytest
 
 from pulumi_slicefleet.clients.conditions import epoch
 from pulumi_slicefleet.recovery.attempts import Attempt, as_annotation
-from pulumi_slicefleet.recovery.report import Steps
+from pulumi_slicefleet.recovery.report import START, Steps
+from pulumi_slicefleet.spec.job_labels import AUTOMATIC
+from pulumi_slicefleet.trainers import lines_of
 from slicefleet.jobs.read.goodput import TimeSpent, time_spent
 from tests.unit.jobs import objects
 
@@ -93,3 +95,61 @@ def test_with_no_controller_it_goes_by_the_pods_and_the_first_workers_log(
 
     assert (first["cause"], first["lastStep"]) == ("hang", 9)
     assert (second["cause"], second["slice"], second["worker"]) == ("error", 1, 3)
+
+
+def keras(step):
+    return f"\x1b[1m{step}/100\x1b[0m ━━━━ \x1b[1m4s\x1b[0m 52ms/step - loss: 2.5"
+
+
+def levanter(step):
+    return f"Progress on:train {step}it/1.50kit rate:2.0s/it postfix:loss=2.5"
+
+
+@pytest.fixture
+def steps_so_far(job, cluster, cloud):
+    """Of a running job, from the lines that its node has `kept` and those that it has `lost`."""
+
+    def ask(kept, lost=()):
+        jobset, pod = cluster.put("jobsets", objects.running()), cluster.put("pods", objects.pod())
+        jobset["metadata"]["annotations"]["slicefleet/restarts"] = AUTOMATIC
+        jobset["spec"]["failurePolicy"] = {}
+        name = pod["metadata"]["name"]
+        lines = [objects.stamped(*each) for each in enumerate([*lost, *kept])]
+        cloud.log_entries += [objects.entry(name, *line.split(" ", 1)) for line in lines]
+        cluster.log(name).append(lines[len(lost) :])
+        (attempt,) = job("why", "run", "--json").json["attempts"]
+        return attempt["firstStep"], attempt["lastStep"]
+
+    return ask
+
+
+@pytest.mark.parametrize("line", lines_of("step", "likely-step"), ids=lambda line: line.cue)
+def test_a_running_attempt_shows_the_steps_of_every_trainer_that_numbers_them(steps_so_far, line):
+    assert steps_so_far([START, line.example]) == (12, 12)
+
+
+@pytest.mark.parametrize(
+    ("lines", "steps"),
+    [
+        (["Epoch 2/9", keras(1), keras(100), "Epoch 3/9", keras(5)], (101, 205)),
+        ([levanter("12.0"), levanter("1.20k")], (12, 1200)),
+        (["[epoch=2][batch=99/100]:", "[epoch=3][batch=5/100]:"], (199, 205)),
+        (["step 1: loss 2.5\rstep 2: loss 2.4"], (1, 2)),
+        ([each.example for each in lines_of("bar", "unnumbered", "length")], (None, None)),
+    ],
+)
+def test_running_steps_are_numbered_as_the_wrapper_will_record_them(steps_so_far, lines, steps):
+    assert steps_so_far([START, *lines]) == steps
+
+
+@pytest.mark.parametrize(
+    ("lost", "kept", "steps"),
+    [
+        (["step 1: loss 2.5", "step 2: loss 2.5"], ["step 3: loss 2.5"], (1, 3)),
+        ([levanter("12.0")], [levanter("1.20k")], (12, 1200)),
+        (["Epoch 2/9", keras(1)], [keras(100), "Epoch 3/9", keras(5)], (101, 205)),
+        (["Epoch 2/9", keras(1)], [keras(2)], (None, None)),
+    ],
+)
+def test_the_first_step_of_a_rotated_log_is_from_cloud_logging(steps_so_far, lost, kept, steps):
+    assert steps_so_far(kept, lost=[START, *lost]) == steps

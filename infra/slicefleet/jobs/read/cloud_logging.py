@@ -16,6 +16,7 @@ from slicefleet.jobs.read.cluster import JobCluster
 from slicefleet.jobs.read.links import log_query, pods_named
 
 _PAGE_SIZE = 1000
+_FIRST_FEW = 10
 _RETENTION = timedelta(days=30)
 """Of the default log bucket."""
 
@@ -52,8 +53,9 @@ class StoredLogs:
         return self._lines(f"resource.labels.pod_name={json.dumps(pod)}", tail)
 
     def first_matching(self, pod: str, pattern: str) -> Iterator[LogLine]:
+        """A few, as a step's number can depend on a line before it."""
         terms = (f"resource.labels.pod_name={json.dumps(pod)}", _holding(pattern))
-        return map(_line, islice(self._entries(terms, 1), 1))
+        return map(_line, islice(self._entries(terms, _FIRST_FEW), _FIRST_FEW))
 
     def starts_and_ends(self) -> Iterator[LogLine]:
         """The first and last lines of each of the first worker's attempts."""

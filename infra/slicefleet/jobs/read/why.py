@@ -1,28 +1,23 @@
 """`job why`: each attempt, its cause, and what all of them cost."""
 
 import contextlib
-import itertools
-import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from pydantic.alias_generators import to_camel
 
-from pulumi_slicefleet.clients.conditions import epoch, timestamp
+from pulumi_slicefleet.clients.conditions import timestamp
 from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.recovery.attempts import Attempt
-from pulumi_slicefleet.recovery.jobs import TrainingJob
-from pulumi_slicefleet.recovery.report import START, Steps
 from slicefleet.jobs.errors import NoSuchJobError
-from slicefleet.jobs.read.cloud_logging import LogLine, StoredLogs
+from slicefleet.jobs.read.cloud_logging import StoredLogs
 from slicefleet.jobs.read.cluster import JobCluster
 from slicefleet.jobs.read.goodput import TimeSpent, time_spent
 from slicefleet.jobs.read.history import attempts_of
-from slicefleet.jobs.read.logs import PodLog
+from slicefleet.jobs.read.steps import steps_so_far
 from slicefleet.jobs.state import Job
-from slicefleet.reporter import STEP_PATTERN
 
 
 @dataclass(frozen=True)
@@ -63,35 +58,9 @@ def explain(cluster: JobCluster, name: str) -> Explanation:
     job, attempts = cluster.describe(jobset), attempts_of(cluster, jobset)
     if attempts and attempts[-1].ended is None:
         with contextlib.suppress(UnreachableError):
-            attempts[-1] = replace(attempts[-1], steps=_steps_so_far(cluster, jobset))
+            attempts[-1] = replace(attempts[-1], steps=steps_so_far(cluster, jobset))
     is_over = job.state.has_ended and all(each.ended for each in attempts)
     return Explanation(job, attempts, time_spent(attempts, None if is_over else time.time()))
-
-
-def _steps_so_far(cluster: JobCluster, jobset: Json) -> Steps | None:
-    if (pod := cluster.worker_pod(jobset, 0, 0)) is None:
-        return None
-    lines = PodLog(cluster, jobset, pod, None, says_if_cut=False).read(follow=False)
-    opening = next(lines, None)
-    if not (opening and (steps := _steps_in(itertools.chain([opening], lines)))):
-        return None
-    if TrainingJob(jobset).is_ours and not opening.text.startswith(
-        START
-    ):  # the node has rotated its start away
-        stored = StoredLogs(cluster, jobset["metadata"]["name"], jobset)
-        with contextlib.suppress(UnreachableError):
-            if early := _steps_in(stored.first_matching(pod["metadata"]["name"], STEP_PATTERN)):
-                return replace(steps, first=early.first, first_at=early.first_at)
-    return steps
-
-
-def _steps_in(lines: Iterable[LogLine]) -> Steps | None:
-    first = last = None
-    for line in lines:
-        if line.time and (found := re.search(STEP_PATTERN, line.text)):
-            last = int(next(filter(None, found.groups()))[:18]), line.time
-            first = first or last
-    return Steps(first[0], epoch(first[1]), last[0], epoch(last[1])) if first and last else None
 
 
 def _attempt_json(attempt: Attempt) -> Json:

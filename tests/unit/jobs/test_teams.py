@@ -1,5 +1,7 @@
 """Which team a job goes to, and what `job list` says of one that waits."""
 
+import json
+
 import pytest
 
 from pulumi_slicefleet.observe.queues import Room
@@ -55,6 +57,24 @@ def test_someone_in_no_team_is_told_how_to_join_one(job, cluster):
 )
 def test_what_a_team_may_not_have_is_refused_with_no_cluster(dry_run, flags, said):
     assert said in dry_run(*flags).err
+
+
+@pytest.mark.parametrize(
+    ("team", "edit", "said"),
+    [
+        ("b", {"op": "replace", "value": "high"}, "teams.b.maxPriority"),
+        ("b", {"op": "replace", "value": "top"}, "must name a priority"),
+        ("b", {"op": "replace", "value": ["low"]}, "must name a priority"),
+        ("b", {"op": "remove"}, "must name a priority"),
+        ("b", {"op": "replace", "value": "very-low"}, ""),
+        ("default", {"op": "replace", "value": "the-clusters-own"}, ""),
+    ],
+)
+def test_a_patch_is_held_to_the_teams_priority_with_no_cluster(dry_run, tmp_path, team, edit, said):
+    label = {"path": "/metadata/labels/kueue.x-k8s.io~1priority-class"}
+    (file := tmp_path / "patch.json").write_text(json.dumps([edit | label]))
+    outcome = dry_run("--team", team, "--patch", file)
+    assert (outcome.code, said in outcome.err) == (1 if said else 0, True)
 
 
 def test_a_job_gets_its_teams_namespace_priority_and_bucket(job, cluster, cloud, tmp_path):

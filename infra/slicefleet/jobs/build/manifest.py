@@ -19,6 +19,7 @@ from slicefleet.jobs.build.pod import (
 )
 from slicefleet.jobs.build.resolve import ResolvedJob
 from slicefleet.jobs.build.restarts import failure_policies
+from slicefleet.jobs.build.team import check_patched_priority
 from slicefleet.jobs.build.wrapper_settings import POD_FOLDER
 
 _METRICS_PORT = 8431
@@ -63,7 +64,11 @@ def jobset(job: ResolvedJob, submitter: str, volumes: Sequence[Volume], cluster:
         },
         "spec": {"ttlSecondsAfterFinished": request.ttl_seconds, "failurePolicy": policy, **fields},
     }
-    return patched(manifest, request.patch) if request.patch else manifest
+    if not request.patch:
+        return manifest
+    edited = patched(manifest, request.patch)
+    check_patched_priority(job.fleet, job.destination.team, manifest, edited)
+    return edited
 
 
 def _slice_job_fields(

@@ -3,10 +3,13 @@
 from dataclasses import replace
 
 from pulumi_slicefleet.errors import SlicefleetError
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.sizing.shares import asked_of
 from pulumi_slicefleet.spec.fleet import FleetSpec
+from pulumi_slicefleet.spec.job_labels import PRIORITY_LABEL
+from pulumi_slicefleet.spec.names import PRIORITIES
 from pulumi_slicefleet.spec.quotas import Quota
-from pulumi_slicefleet.spec.teams import LONGEST_GRACE_SECONDS
+from pulumi_slicefleet.spec.teams import LONGEST_GRACE_SECONDS, TeamSpec
 from pulumi_slicefleet.wording import counted
 from slicefleet.jobs.request import USUAL_PRIORITY, JobRequest
 
@@ -18,13 +21,9 @@ def for_the_team(
     if name is None:
         return replace(request, priority=str(request.priority))
     team, priority = fleet.teams[name], str(request.priority)
-    if not team.allows(priority):
-        if request.priority is not USUAL_PRIORITY:
-            raise SlicefleetError(
-                f"The team {name} may not use the priority {priority}.",
-                f"Use {team.max_priority} or lower, or have `teams.{name}.maxPriority` raised.",
-            )
+    if request.priority is USUAL_PRIORITY and not team.allows(priority):
         priority = team.max_priority
+    _check_priority(name, team, priority)
     share = asked_of(quota, {name: team}, fleet.quotas())[name]
     if not team.borrow and request.slices > share:
         raise SlicefleetError(
@@ -55,3 +54,24 @@ def for_the_team(
                 f"Have it added to `teams.{name}.{'fileSystems' if is_files else 'buckets'}`.",
             )
     return replace(request, priority=priority)
+
+
+def check_patched_priority(fleet: FleetSpec, name: str | None, before: Json, after: Json) -> None:
+    """Of a JobSet before and after `--patch`."""
+    was, priority = (each["metadata"]["labels"].get(PRIORITY_LABEL) for each in (before, after))
+    if name is None or priority == was:
+        return
+    if not isinstance(priority, str) or priority not in PRIORITIES:
+        raise SlicefleetError(
+            f"--patch: in a team's job, the label {PRIORITY_LABEL} must name a priority.",
+            "Remove that operation, and give --priority.",
+        )
+    _check_priority(name, fleet.teams[name], priority)
+
+
+def _check_priority(name: str, team: TeamSpec, priority: str) -> None:
+    if not team.allows(priority):
+        raise SlicefleetError(
+            f"The team {name} may not use the priority {priority}.",
+            f"Use {team.max_priority} or lower, or have `teams.{name}.maxPriority` raised.",
+        )

@@ -360,3 +360,10 @@ def test_without_a_sandbox_it_says_how_to_make_one(job, project):
 )
 def test_only_whole_paths_are_rewritten(text, wanted):
     assert rewritten(text, {"/mnt/data": "/A", "gs://b": "/B"}) == (wanted or text)
+
+
+def test_a_pretend_job_with_no_name_takes_nothing_with_it(project, slicefleet):
+    before = project.store.find()
+    assert slicefleet("sandbox", "occupy", "dev", "--job", "").code == 0
+    assert slicefleet("sandbox", "release", "dev").code == 0
+    assert [each.id for each in project.store.find()] == [each.id for each in before]

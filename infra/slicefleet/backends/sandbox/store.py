@@ -98,7 +98,8 @@ class Store:
     def remove(self, resource: Resource) -> None:
         """It, and whatever lives in it."""
         query = "DELETE FROM resources WHERE (type, id, cluster) = (?, ?, ?) OR cluster = ?"
-        self._run(query, resource.type, resource.id, resource.cluster, resource.id)
+        # An empty ID must not match all that lives in no cluster.
+        self._run(query, resource.type, resource.id, resource.cluster, resource.id or None)
 
     def operations(self, cluster: str) -> int:
         """How many are under way."""

@@ -1,14 +1,17 @@
 """What a sandbox run is given, and what it is kept from."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
 import yaml
 
-from pulumi_slicefleet.errors import UsageError
+from pulumi_slicefleet.errors import SlicefleetError, UsageError
 from pulumi_slicefleet.stackfile.config import read_config
 from slicefleet.backends.sandbox.conditions import Conditions
+from slicefleet.backends.sandbox.jobs.folders import Folders
+from slicefleet.backends.sandbox.jobs.pods import finish
 from slicefleet.backends.sandbox.stack_copy import stack_copy
 from slicefleet.backends.sandbox.workspace import Workspace
 from slicefleet.caller import Caller
@@ -167,3 +170,50 @@ def test_reset_removes_one_sandbox_and_nothing_else(file, slicefleet):
     assert codes == [0, 0]
     assert list((file.parent / "sandbox").iterdir()) == [other]
     assert "Make one with" in slicefleet("sandbox", "occupy", "dev").err
+
+
+@pytest.fixture
+def ordinary_users(monkeypatch):
+    """The sandbox of someone who is not root, whom a folder's mode can stop."""
+    me, nobody = os.geteuid(), 65534
+    with tempfile.TemporaryDirectory() as root:  # only its owner can enter `tmp_path`
+        monkeypatch.setenv("SLICEFLEET_SANDBOX", root)
+        os.chown(root, me or nobody, -1)
+        os.seteuid(me or nobody)
+        try:
+            (workspace := Workspace("dev")).folder.mkdir()
+            yield workspace
+        finally:
+            os.seteuid(me)
+
+
+def leave_closed_folders(folder):
+    """As Go's cache of modules does."""
+    (inner := folder / "read-only" / "closed").mkdir(parents=True)
+    (inner / "file").touch()
+    inner.chmod(0)
+    inner.parent.chmod(0o555)
+
+
+def test_reset_removes_read_only_folders_and_follows_no_link(ordinary_users):
+    workspace, outside = ordinary_users, ordinary_users.folder.with_name("outside")
+    leave_closed_folders(workspace.folder / "buckets")
+    outside.mkdir(0o500)
+    (workspace.folder / "link").symlink_to(outside)
+
+    workspace.remove()
+
+    assert (workspace.folder.exists(), outside.stat().st_mode & 0o777) == (False, 0o500)
+
+
+def test_a_reset_that_cannot_finish_says_what_is_left(ordinary_users):
+    ordinary_users.folder.parent.chmod(0o500)
+    with pytest.raises(SlicefleetError, match=r"Cannot delete the sandbox .*: Permission denied"):
+        ordinary_users.remove()
+
+
+def test_a_workers_folder_goes_with_it_even_if_read_only(ordinary_users):
+    folders = Folders(ordinary_users.folder)
+    leave_closed_folders(folders.pod("uid"))
+    finish(folders, {"metadata": {"uid": "uid"}, "spec": {"containers": [{"name": "a"}]}}, 0)
+    assert list(folders.pods.iterdir()) == []

@@ -13,7 +13,6 @@ import hashlib
 import os
 import re
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
@@ -24,6 +23,7 @@ from pulumi_slicefleet.stackfile.project import NAMESPACE, PulumiProject, find_p
 from slicefleet.backends.sandbox.conditions import Conditions
 from slicefleet.backends.sandbox.jobs.folders import Folders
 from slicefleet.backends.sandbox.jobs.processes import kill_marked
+from slicefleet.backends.sandbox.removal import remove_folder
 from slicefleet.backends.sandbox.stack_copy import PACKAGES, PASSPHRASE, project_copy, stack_copy
 from slicefleet.backends.sandbox.store import Store
 from slicefleet.caller import Caller
@@ -121,9 +121,15 @@ class Workspace:
 
     def remove(self) -> None:
         """The store goes first, so that a command that follows a job starts no new supervisor."""
-        self.store.unlink(missing_ok=True)
-        kill_marked(Folders(self.folder).jobs)
-        shutil.rmtree(self.folder)
+        try:
+            self.store.unlink(missing_ok=True)
+            kill_marked(Folders(self.folder).jobs)
+            remove_folder(self.folder)
+        except OSError as error:
+            raise SlicefleetError(
+                f"Cannot delete the sandbox {self.folder}: {error.strerror or error}.",
+                "Delete that folder yourself before you use this sandbox again.",
+            ) from None
 
     def _lay_out(self, project: PulumiProject | None) -> None:
         for name in ("state", "project", "plugins", "home"):

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import socket
 import time
 import uuid
@@ -22,6 +21,7 @@ from slicefleet.backends.sandbox.jobs.jax_peers import jax_variables
 from slicefleet.backends.sandbox.jobs.mounts import rewritten, stand_ins
 from slicefleet.backends.sandbox.jobs.processes import kill_marked, mark
 from slicefleet.backends.sandbox.jobs.records import LocalJob
+from slicefleet.backends.sandbox.removal import remove_folder
 
 LOOPBACK = "127.0.0.1"
 KILLED = 137
@@ -100,7 +100,7 @@ def finish(folders: Folders, pod: Json, code: int, message: str = "") -> None:
     """Record its end, and leave neither a process nor a file of it but its log."""
     folder = folders.pod(pod["metadata"]["uid"])
     kill_marked(folder)
-    shutil.rmtree(folder, ignore_errors=True)
+    remove_folder(folder, ignore_errors=True)
     ended = {"exitCode": code, "message": message, "finishedAt": timestamp(time.time())}
     pod["status"] = _status(pod, "Failed" if code else "Succeeded", {"terminated": ended})
     pod.pop("local", None)

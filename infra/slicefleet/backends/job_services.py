@@ -1,5 +1,6 @@
 """What jobs need of a backend."""
 
+import getpass
 import os
 import socket
 from collections.abc import Callable, Iterator, Sequence
@@ -49,3 +50,11 @@ class JobServices(Protocol):
 
     def relay(self, pod: Json, port: int, connection: socket.socket) -> None:
         """Join a connection to a port of the pod, until either end closes."""
+
+
+def local_user() -> str:
+    """A job's submitter where no real cluster names one: in a dry run, and in the sandbox."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "unknown"

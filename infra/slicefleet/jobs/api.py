@@ -1,7 +1,6 @@
 """`Jobs`: all that `slicefleet job` does. Clients are imported when the cluster is first needed."""
 
 import dataclasses
-import getpass
 import os
 import statistics
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -19,7 +18,7 @@ from pulumi_slicefleet.spec.names import DEFAULT_TEAM
 from pulumi_slicefleet.spec.shapes import parse_shape
 from pulumi_slicefleet.wording import quoted, suggestion
 from slicefleet.backends.choice import open_backend
-from slicefleet.backends.job_services import JobServices, Streams
+from slicefleet.backends.job_services import JobServices, Streams, local_user
 from slicefleet.caller import Caller, OnEvent, ignore
 from slicefleet.jobs.build import rehearsal
 from slicefleet.jobs.build.draft import Draft, draft_job
@@ -83,7 +82,6 @@ class Jobs:
         self._team = None if team == DEFAULT_TEAM else team
         self._is_team_open = team is None and bool(self._fleet.teams)
         self._team_of_job: dict[str, str | None] = {}
-        self._layout = SLICE_JOB
         self._notify = notify
 
     def render(self, request: JobRequest) -> Object:
@@ -91,7 +89,7 @@ class Jobs:
         draft = self._draft(request, self._team)
         for warning in draft.warnings:
             self._notify(f"warning: {warning}")
-        return draft.jobset(_local_user(), Abilities())
+        return draft.jobset(local_user(), Abilities())
 
     def submit(
         self, request: JobRequest, *, replace: bool = False, force: bool = False
@@ -301,7 +299,7 @@ class Jobs:
 
     def _draft(self, request: JobRequest, team: str | None) -> Draft:
         drafting = rehearsal.draft_for_the_sandbox if self._is_sandbox else draft_job
-        return drafting(self._fleet, request, destination_of(self._fleet, team), self._layout)
+        return drafting(self._fleet, request, destination_of(self._fleet, team), SLICE_JOB)
 
     def _holding(self, name: str) -> "JobCluster":
         if not self._is_team_open:
@@ -317,7 +315,7 @@ class Jobs:
         return JobCluster(
             site=self._fleet.site,
             destination=destination_of(self._fleet, team),
-            usual_layout=ANY_JOB if self._fleet.pathways else self._layout,
+            usual_layout=ANY_JOB if self._fleet.pathways else SLICE_JOB,
             plan=self._fleet.cluster_plan,
             services=self._services,
             kubernetes=self._kubernetes,
@@ -354,10 +352,3 @@ def _price(fleet: FleetSpec, job: Job) -> float | None:
     if not (job.type and (known := [each.usd_per_chip_hour for each in prices if each])):
         return None
     return statistics.fmean(known) * parse_shape(job.type).chips * job.slices
-
-
-def _local_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "unknown"

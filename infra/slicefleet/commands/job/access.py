@@ -13,6 +13,7 @@ import typer
 
 from pulumi_slicefleet.errors import UsageError
 from pulumi_slicefleet.wording import quoted
+from slicefleet.commands.job import flags
 from slicefleet.commands.job.opening import open_jobs
 from slicefleet.commands.job.options import (
     ForceOption,
@@ -58,7 +59,7 @@ def run_command(
             "--json reports on --all.", "Add --all, with --slice and --worker for one."
         )
     jobs = open_jobs(stack, team, sandbox)
-    given = command[0] if command and len(command) == 1 else command or ()
+    given = flags.command(command or ())
     if everywhere:
         results = jobs.exec_on_all(
             name,

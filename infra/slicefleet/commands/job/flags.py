@@ -4,7 +4,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,11 @@ from slicefleet.jobs.state import State
 from slicefleet.text_files import read_text
 
 _MAX_PATCH_BYTES = 200_000
+
+
+def command(words: Sequence[str]) -> str | Sequence[str]:
+    """One argument is a line for bash, and several are a program and its arguments."""
+    return words if len(words) > 1 else "".join(words)
 
 
 def exit_codes(texts: Iterable[str]) -> list[int]:

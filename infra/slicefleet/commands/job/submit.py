@@ -151,7 +151,7 @@ def submit(
     jobs = open_jobs(stack, team, sandbox)
     request = JobRequest(
         name=name,
-        command=command[0] if command and len(command) == 1 else command or "",
+        command=flags.command(command or ()),
         slices=slices,
         type=slice_type,
         image=image,

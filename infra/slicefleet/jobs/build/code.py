@@ -22,7 +22,6 @@ MAX_FILES = 50_000
 @dataclass(frozen=True)
 class Archive:
     data: bytes = field(repr=False)
-    files: int
 
     @property
     def name(self) -> str:
@@ -50,7 +49,7 @@ def pack(folder: Path) -> Archive:
             f"Cannot read {error.filename or folder}: {error.strerror or error}.",
             "--code takes a folder; name what it should leave out in .gitignore.",
         ) from None
-    return Archive(buffer.getvalue(), len(paths))
+    return Archive(buffer.getvalue())
 
 
 def _walk(folder: Path, ignores: Ignores) -> Iterator[Path]:

@@ -47,7 +47,7 @@ def bucket_of(fleet: FleetSpec, key: str, flag: str = "--mount") -> Bucket:
     return known[key]
 
 
-def code_bucket(fleet: FleetSpec, team: str | None = None) -> Bucket:
+def code_bucket(fleet: FleetSpec, team: str | None) -> Bucket:
     """A team that may not use the stack's has the first of its own that can be written to."""
     key = fleet.storage.code_bucket if fleet.storage else ""
     if team and key not in (own := fleet.teams[team].buckets):

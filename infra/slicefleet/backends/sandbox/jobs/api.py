@@ -3,7 +3,6 @@
 It runs in the command's own process, so nothing listens on a port.
 """
 
-import getpass
 import json
 import os
 import re
@@ -25,6 +24,7 @@ from pulumi_slicefleet.spec import job_labels
 from pulumi_slicefleet.spec.job_layout import pod_spec, replicas, tpu_part
 from pulumi_slicefleet.spec.names import JOB_NAMESPACE, PRIORITIES
 from pulumi_slicefleet.wording import counted
+from slicefleet.backends.job_services import local_user
 from slicefleet.backends.sandbox.jobs import log_files
 from slicefleet.backends.sandbox.jobs.crew import Crew
 from slicefleet.backends.sandbox.jobs.placement import free_slices
@@ -102,7 +102,7 @@ class LocalKubernetes(Kubernetes):
             case "GET", _:
                 return self._get(plural, namespace, name, query)
             case "POST", kinds.SELF_REVIEWS.plural:
-                return {"status": {"userInfo": {"username": _local_user()}}}
+                return {"status": {"userInfo": {"username": local_user()}}}
             case "POST", kinds.ACCESS_REVIEWS.plural:
                 return {"status": {"allowed": True}}
             case "POST", kinds.CONFIG_MAPS.plural:
@@ -257,10 +257,3 @@ def _require_a_process(job: LocalJob, labels: Mapping[str, str]) -> None:
             f"Slice {place[0]}, worker {place[1]} has no process: the sandbox runs only {crew}.",
             "Choose one of those.",
         )
-
-
-def _local_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "unknown"

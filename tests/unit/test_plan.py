@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from slicefleet.plan.markdown_text import prose
 from slicefleet.plan.values import changed_values
 from tests.edits import edited
-from tests.unit.builders import stack_text
+from tests.unit.builders import KEY, stack_text
 
 SLICES = [f"train-np-{n}" for n in range(4)]
 OPEN = {"deletionProtection": False}
@@ -163,6 +163,33 @@ def test_an_update_gives_its_values_before_and_after(plan):
     ]
     assert "spec.replicas: 2 -> 16" in causes["train-coredns"]
     assert all(" -> " in cause for each in causes.values() for cause in each)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (
+            {"encryption": {"key": KEY}},
+            {"encryption": {"key": f"{KEY}2"}},
+            f"encryption.key: {KEY} -> {KEY}2",
+        ),
+        ({"encryption": {"key": KEY}}, {}, f"encryption.key: {KEY} -> unset"),
+        (
+            {},
+            {"cluster": {"authorizedNetworks": ["203.0.113.0/24"]}},
+            'cluster.authorizedNetworks: [] -> ["203.0.113.0/24"]',
+        ),
+        (
+            {"cluster": {"maintenance": {"dailyStart": "04:00"}}},
+            {"cluster": {"maintenance": {"dailyStart": "05:00"}}},
+            "cluster.maintenance.dailyStart: 04:00 -> 05:00",
+        ),
+    ],
+    ids=["new key", "no key", "two blocks", "long block"],
+)
+def test_a_key_has_its_own_values_and_not_the_providers_block(plan, old, new, said):
+    steps = plan(old, new, "--json").json["steps"]
+    assert [step["causes"] for step in steps if step["type"].endswith(":Cluster")] == [[said]]
 
 
 @pytest.mark.parametrize(

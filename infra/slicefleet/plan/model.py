@@ -68,7 +68,8 @@ def make_plan(base: Stack | None, stack: Stack) -> Plan:
     from pulumi_slicefleet.program.recording import record_config
 
     after = record_config(stack.config)
-    steps = steps_between(record_config(base.config) if base else (), after)
+    before = record_config(base.config) if base else ()
+    steps = steps_between(before, after, (old, new) if old else None)
     if base and old:
         steps = list(adopted.steps_that_happen(steps, old, new))
         steps = list(with_provider_steps(steps, base, stack, after))

@@ -9,16 +9,19 @@ from pulumi_slicefleet.changes.diff import FieldChange, compare, worst
 from pulumi_slicefleet.effects import Effect
 from pulumi_slicefleet.plain_data import value_at
 from pulumi_slicefleet.resources import POOL, kind_of, rule_at
+from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.names import CPU_POOL_LABEL, GROUP_LABEL
 from pulumi_slicefleet.stackfile.config import SECRET
 from pulumi_slicefleet.wording import listed
-from slicefleet.plan.values import before_and_after, changed_values
+from slicefleet.plan.values import before_and_after, changed_values, changes_of_key, is_block
 
 if TYPE_CHECKING:
     from pulumi_slicefleet.program.recording import Recorded
 
 OPS = ("impossible", "replace", "delete", "recreate-nodes", "unknown", "update", "create")
 """The most dangerous first."""
+
+_Specs = tuple[FleetSpec, FleetSpec] | None
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,10 @@ class PlannedStep:
         return kind_of(self.type).name
 
 
-def steps_between(old: Iterable["Recorded"], new: Iterable["Recorded"]) -> list[PlannedStep]:
+def steps_between(
+    old: Iterable["Recorded"], new: Iterable["Recorded"], specs: _Specs = None
+) -> list[PlannedStep]:
+    """`specs` are what the two recordings were made from."""
     before = {resource.urn: resource for resource in old}
     after = {resource.urn: resource for resource in new}
     steps: dict[str, PlannedStep] = {}
@@ -52,17 +58,19 @@ def steps_between(old: Iterable["Recorded"], new: Iterable["Recorded"]) -> list[
             kept = "left as it is, and no longer managed"
             steps[urn] = _step("delete", resource, kept if resource.retain_on_delete else "removed")
         elif changes := compare(resource.type, _diffable(before[urn]), _diffable(resource)):
-            steps[urn] = _change(before[urn], resource, changes)
+            steps[urn] = _change(before[urn], resource, changes, specs)
     _spread_replacements(steps, {urn: each for urn, each in after.items() if urn in before})
     return list(steps.values())
 
 
-def _change(old: "Recorded", resource: "Recorded", changes: list[FieldChange]) -> PlannedStep:
+def _change(
+    old: "Recorded", resource: "Recorded", changes: list[FieldChange], specs: _Specs
+) -> PlannedStep:
     effect = worst(change.effect for change in changes)
     # A reviewer must see every input that costs a pool its nodes, and not only the worst.
     costly = [each for each in changes if resource.type == POOL and each.effect.loses_nodes]
     shown = costly or [each for each in changes if each.effect is effect]
-    causes = dict.fromkeys(cause for each in shown for cause in _causes(each, old, resource))
+    causes = dict.fromkeys(cause for each in shown for cause in _causes(each, old, resource, specs))
     if effect is not Effect.UNKNOWN:
         return _step(effect, resource, *causes)
     # A slice that may be lost is counted with those that are.
@@ -107,14 +115,25 @@ def _diffable(resource: "Recorded") -> Mapping[str, Any]:
     return inputs
 
 
-def _causes(change: FieldChange, old: "Recorded", new: "Recorded") -> Iterator[str]:
+def _causes(change: FieldChange, old: "Recorded", new: "Recorded", specs: _Specs) -> Iterator[str]:
     key, whole_input = _stack_key(change, new), change.path.partition(".")[0]
     if any(side.inputs.get(whole_input) == SECRET for side in (old, new)):
         yield f"{key or change.path} changes"
+    elif specs and _wraps_its_key(change, new) and (own := changes_of_key(key, *specs)):
+        yield from own
     elif key:
         yield before_and_after(key, change.old, change.new)
     else:
         yield from changed_values(change.path, change.old, change.new)
+
+
+def _wraps_its_key(change: FieldChange, resource: "Recorded") -> bool:
+    """Whether the input is a block of the provider's, built around the value of one stack key.
+
+    A key with no dot is a whole section. A pool's value may come from `overrides` instead.
+    """
+    is_one_key = "." in change.key and resource.type != POOL
+    return is_one_key and (is_block(change.old) or is_block(change.new))
 
 
 def _stack_key(change: FieldChange, resource: "Recorded") -> str:

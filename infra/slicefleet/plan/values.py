@@ -5,6 +5,11 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pydantic.alias_generators import to_snake
+from pydantic_core import to_jsonable_python
+
+from pulumi_slicefleet.spec.fleet import FleetSpec
+
 _LONGEST_VALUE = 140
 
 
@@ -20,6 +25,23 @@ def changed_values(path: str, old: Any, new: Any) -> list[str]:
     """One phrase for each value that differs, however deep in lists and mappings it lies."""
     # A list whose entries only change places has no such value.
     return list(_differences(path, (), old, new)) or [f"{path} changes"]
+
+
+def is_block(value: object) -> bool:
+    """A mapping, or a list of them."""
+    return isinstance(value, Mapping) or (bool(value) and _are_mappings(value))
+
+
+def changes_of_key(key: str, old: FleetSpec, new: FleetSpec) -> list[str]:
+    """In the stack file's own terms. Empty if both have the same, or no such key."""
+    return list(_differences(key, (), _value_of(key, old), _value_of(key, new)))
+
+
+def _value_of(key: str, spec: FleetSpec) -> object:
+    value: object = spec
+    for name in key.split("."):
+        value = getattr(value, to_snake(name), None)
+    return to_jsonable_python(value, by_alias=True, exclude_none=True)
 
 
 def _differences(path: str, owners: tuple[str, ...], old: Any, new: Any) -> Iterator[str]:

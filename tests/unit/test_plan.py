@@ -15,6 +15,7 @@ from tests.unit.builders import KEY, stack_text
 
 SLICES = [f"train-np-{n}" for n in range(4)]
 OPEN = {"deletionProtection": False}
+FILES = {"storage": {"fileSystems": {"home": {"kind": "filestore"}}}}
 
 
 @pytest.fixture
@@ -239,6 +240,14 @@ def test_in_markdown_advice_is_prose(plan):
     assert "fence" not in kinds
     assert "Undo the edit, or accept the loss with" in words
     assert "waits for the jobs on these slices to end, and stops none." in words
+
+
+@pytest.mark.parametrize("flags", [(), ("--markdown",)])
+def test_the_advice_has_every_name_that_up_will_need(plan, flags):
+    old = {"cpuPools": {"data": {"machineType": "n2-standard-8", "count": 2}}, **FILES}
+    text = plan(old, {"storage": {}}, *flags).out
+    assert "`--allow-loss train-data,fs:home`" in text
+    assert "This edit would take the file system train-home-zonal from the jobs" in text
 
 
 @pytest.fixture

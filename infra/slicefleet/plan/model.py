@@ -5,25 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pulumi_slicefleet.changes.applied import Applied
-from pulumi_slicefleet.changes.consent import Consent
-from pulumi_slicefleet.changes.guards import guard
-from pulumi_slicefleet.changes.losses import Loss, losses
-from pulumi_slicefleet.changes.refusals import BeyondPoolsError, consent_to_give
+from pulumi_slicefleet.changes.losses import Loss
 from pulumi_slicefleet.effects import Effect
-from pulumi_slicefleet.errors import ConsentNeededError, SlicefleetError
+from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.resources import CLUSTER, POOL
 from pulumi_slicefleet.sizing.cost import HOURS_A_MONTH
 from pulumi_slicefleet.sizing.quota import fleet_quota
 from pulumi_slicefleet.sizing.totals import Totals, totals_of
 from pulumi_slicefleet.spec.fleet import FleetSpec
-from pulumi_slicefleet.spec.names import WHOLE_CLUSTER
 from slicefleet.plan import adopted, teams
 from slicefleet.plan.advice import gentler_ways, large_removal, side_effects
 from slicefleet.plan.provider import with_provider_steps
-from slicefleet.plan.simulated_fleet import SimulatedFleetReader
 from slicefleet.plan.steps import OPS, PlannedStep, steps_between
 from slicefleet.plan.upgrades import upgrade_notes
+from slicefleet.plan.verdict import Verdict, judge
 from slicefleet.stacks import Stack
 
 NOTHING = Totals(slices=0, vms=0, chips=0, nodes=0, usd_per_hour=0, overhead_usd_per_hour=0)
@@ -73,7 +69,8 @@ def make_plan(base: Stack | None, stack: Stack) -> Plan:
     if base and old:
         steps = list(adopted.steps_that_happen(steps, old, new))
         steps = list(with_provider_steps(steps, base, stack, after))
-    lost, refusal, allow_loss = _judge(old, new) if old else ([], None, None)
+    verdict = judge(old, new) if old else Verdict()
+    lost, refusal, allow_loss = verdict.lost, verdict.refusal, verdict.allow_loss
     steps = list(_with_stack_keys(steps, lost, old, new))
     if (never := [step for step in steps if step.op == Effect.IMPOSSIBLE]) and (
         refusal is None or allow_loss
@@ -105,11 +102,7 @@ def make_plan(base: Stack | None, stack: Stack) -> Plan:
         },
         notes=[
             *_notes(old, new, lost),
-            *(
-                [refusal.message.partition(". ")[2].strip()]
-                if isinstance(refusal, BeyondPoolsError)
-                else []
-            ),
+            *verdict.notes,
             *gentler_ways(new, lost, refusal),
             *_new_warnings(base, stack),
         ],
@@ -128,35 +121,8 @@ def _totals_after(old: FleetSpec | None, new: FleetSpec) -> Totals:
     return replace(totals, overhead_usd_per_hour=round(totals.overhead_usd_per_hour + left, 2))
 
 
-def _judge(old: FleetSpec, new: FleetSpec) -> tuple[list[Loss], SlicefleetError | None, str | None]:
-    reader, applied = SimulatedFleetReader(old), Applied.of(old)
-    lost = losses(new, applied, reader.claimed)
-    try:
-        guard(new, reader, applied, Consent())
-    except ConsentNeededError as refusal:
-        return lost, refusal, _consent_for(new, reader, applied, lost)
-    except SlicefleetError as refusal:
-        return lost, refusal, None
-    return lost, None, None
-
-
-def _consent_for(
-    new: FleetSpec, reader: SimulatedFleetReader, applied: Applied, lost: list[Loss]
-) -> str:
-    """The guards name what pools need first, and only then anything else."""
-    names = consent_to_give([loss for loss in lost if not loss.is_asked_for], reader.claimed)
-    try:
-        guard(new, reader, applied, Consent.parse(names))
-    except BeyondPoolsError as refusal:
-        is_all = refusal.names == WHOLE_CLUSTER
-        return refusal.names if is_all else ",".join(filter(None, [names, refusal.names]))
-    except SlicefleetError:
-        pass  # deletion protection, which the first refusal has spoken of
-    return names
-
-
 def _with_stack_keys(
-    steps: list[PlannedStep], lost: list[Loss], old: FleetSpec | None, new: FleetSpec
+    steps: list[PlannedStep], lost: Sequence[Loss], old: FleetSpec | None, new: FleetSpec
 ) -> Iterator[PlannedStep]:
     """The guards know which key is behind a loss; the recordings know only which input."""
     by_slice = {loss.pool.name: loss for loss in lost if loss.pool and not loss.is_at_once}
@@ -188,7 +154,7 @@ def _why_added(pool: Pool, old: FleetSpec | None, new: FleetSpec) -> str:
     return f"{key}.count: {was.count} -> {now.count}"
 
 
-def _notes(old: FleetSpec | None, new: FleetSpec, lost: list[Loss]) -> Iterator[str]:
+def _notes(old: FleetSpec | None, new: FleetSpec, lost: Sequence[Loss]) -> Iterator[str]:
     if any(loss.is_asked_for and loss.removes_a_slice for loss in lost):
         yield "Slices are removed only if they are idle: `up` refuses while a job is on one."
     if any(loss.op is Effect.UPDATE and not loss.is_at_once for loss in lost):

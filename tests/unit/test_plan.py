@@ -250,6 +250,19 @@ def test_the_advice_has_every_name_that_up_will_need(plan, flags):
     assert "This edit would take the file system train-home-zonal from the jobs" in text
 
 
+@pytest.mark.parametrize(
+    ("new", "headline"),
+    [
+        ({"cluster": {"version": "1.35"}}, "no slice is touched"),
+        ({"np": {"labels": {"a": "b"}}}, "4 slices updated in place"),
+        ({"cluster": {"raw": {"description": "new"}}}, "every node may be recreated"),
+        ({"storage": {"fileSystems": {"home": {"kind": "lustre"}}}}, "every node may be recreated"),
+    ],
+)
+def test_the_headline_calls_slices_untouched_only_if_they_are(plan, new, headline):
+    assert plan({}, new).out.splitlines()[0].endswith(f": {headline}")
+
+
 @pytest.fixture
 def repository(tmp_path, monkeypatch):
     if shutil.which("git") is None:

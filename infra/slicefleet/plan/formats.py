@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.plain_data import grouped
+from pulumi_slicefleet.resources import CLUSTER
 from pulumi_slicefleet.spec.names import COMMON
 from pulumi_slicefleet.wording import counted, index_ranges, listed
 from slicefleet.plan.markdown_text import code, prose
@@ -14,6 +15,7 @@ from slicefleet.plan.steps import PlannedStep
 
 _COLORS = {"update": "yellow", "create": "green"}
 _RECREATING = ("replace", "recreate-nodes")
+_REACHING_NODES = ("recreate-nodes", "unknown")
 _MOST_LINES_OF_A_KIND = 3
 _MOST_CAUSES = 4
 
@@ -113,9 +115,12 @@ def _headline(plan: Plan) -> str:
             ("recreated", _RECREATING),
             ("removed", ["delete"]),
             ("added", ["create"]),
+            ("updated in place", ["update"]),
         )
         if (pools := plan.slices_with(*ops))
     ]
+    if any(step.type == CLUSTER and step.op in _REACHING_NODES for step in plan.steps):
+        changes.append("every node may be recreated")
     return ("a new stack, " if plan.is_new else "") + (listed(changes) or "no slice is touched")
 
 

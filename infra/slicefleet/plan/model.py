@@ -15,10 +15,9 @@ from pulumi_slicefleet.sizing.quota import fleet_quota
 from pulumi_slicefleet.sizing.totals import Totals, totals_of
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from slicefleet.plan import adopted, teams
-from slicefleet.plan.advice import gentler_ways, large_removal, side_effects
+from slicefleet.plan.advice import edit_notes, gentler_ways, large_removal, new_warnings
 from slicefleet.plan.provider import with_provider_steps
 from slicefleet.plan.steps import OPS, PlannedStep, steps_between
-from slicefleet.plan.upgrades import upgrade_notes
 from slicefleet.plan.verdict import Verdict, judge
 from slicefleet.stacks import Stack
 
@@ -101,10 +100,10 @@ def make_plan(base: Stack | None, stack: Stack) -> Plan:
             if old_quota[name] != new_quota[name]
         },
         notes=[
-            *_notes(old, new, lost),
+            *edit_notes(old, new, lost),
             *verdict.notes,
             *gentler_ways(new, lost, refusal),
-            *_new_warnings(base, stack),
+            *new_warnings(base, stack),
         ],
         refusal=refusal,
         allow_loss=allow_loss,
@@ -152,31 +151,3 @@ def _why_added(pool: Pool, old: FleetSpec | None, new: FleetSpec) -> str:
     if pool.index in was.without or was.count >= now.count:
         return f"{key}.without: {list(was.without)} -> {list(now.without)}"
     return f"{key}.count: {was.count} -> {now.count}"
-
-
-def _notes(old: FleetSpec | None, new: FleetSpec, lost: Sequence[Loss]) -> Iterator[str]:
-    if any(loss.is_asked_for and loss.removes_a_slice for loss in lost):
-        yield "Slices are removed only if they are idle: `up` refuses while a job is on one."
-    if any(loss.op is Effect.UPDATE and not loss.is_at_once for loss in lost):
-        yield "A CPU pool shrinks only if it is idle: `up` refuses while a pod of yours is on it."
-    if any(loss.is_at_once for loss in lost):
-        yield (
-            "This empties every host's local checkpoints, so `up` refuses while a job is on a "
-            "slice. Those in the bucket stay."
-        )
-    if any(loss.op is Effect.UNKNOWN and loss.key.endswith(".raw") for loss in lost):
-        yield "An edit of `raw` may replace a pool. `up --preview` has the provider's answer."
-    if old:
-        yield from side_effects(old, new)
-        yield from teams.notes(old, new)
-        yield from upgrade_notes(old, new)
-        yield from adopted.notes(old, new)
-    if old and old.cluster.deletion_protection and not new.cluster.deletion_protection:
-        yield "This lifts deletion protection: afterwards, a destroy removes every slice."
-
-
-def _new_warnings(base: Stack | None, stack: Stack) -> Iterator[str]:
-    known = {(each.code, each.key) for each in base.report.findings} if base else set()
-    for finding in stack.report.findings:
-        if finding.level == "warning" and (finding.code, finding.key) not in known:
-            yield f"{finding.place}: {finding.message} {finding.fix}"

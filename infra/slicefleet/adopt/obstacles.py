@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from pulumi_slicefleet.checks.addons import OLDEST_KUEUE
-from pulumi_slicefleet.clients.google import Json
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.model import UNDER_WAY
-from pulumi_slicefleet.plain_data import value_at
+from pulumi_slicefleet.plain_data import Json, value_at
 from pulumi_slicefleet.spec.names import CLUSTER_QUEUE, FLEET_LABEL, LOCAL_QUEUE
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.wording import listed

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from pulumi_slicefleet.clients.google import Json
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec import names
 from pulumi_slicefleet.spec.shapes import Shape
 from pulumi_slicefleet.spec.site import Site

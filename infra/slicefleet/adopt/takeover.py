@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pulumi_slicefleet._sdk import Record
+from pulumi_slicefleet._sdk import Record, is_custom
 from pulumi_slicefleet.errors import SlicefleetError
 from pulumi_slicefleet.observe.adopted import record_in
 from pulumi_slicefleet.resources import CLUSTER, POOL
@@ -65,7 +65,7 @@ def _import(backend: GoogleBackend) -> int:
     held = {
         record.get("id")
         for record in state.resources
-        if record.get("custom") and not record["type"].startswith("pulumi:")
+        if is_custom(record) and not record["type"].startswith("pulumi:")
     }
     if state.pending or held - ids:
         if site.cluster_id in held:

@@ -12,7 +12,7 @@ from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.stackfile.explain import explain
 from pulumi_slicefleet.wording import counted
 from slicefleet.adopt import report
-from slicefleet.caller import Caller
+from slicefleet.caller import Caller, DeclinedError
 from slicefleet.commands.deploy.asking import agrees, passphrase_prompt, require_a_terminal
 from slicefleet.commands.deploy.display import Display
 from slicefleet.commands.deploy.session import refusals_reported
@@ -41,7 +41,6 @@ def adopt(
     from slicefleet.adopt.proposal import propose
     from slicefleet.adopt.survey import survey
     from slicefleet.adopt.takeover import begun_before, import_into_state
-    from slicefleet.caller import DeclinedError
     from slicefleet.scaffold.files import stack_path, write_stack
 
     with refusals_reported():

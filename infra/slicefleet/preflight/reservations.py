@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pulumi_slicefleet.clients.google import Google, GoogleError, Json
+from pulumi_slicefleet.clients.google import Google, GoogleError
 from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.findings import Finding
+from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.pools.model import Pool
 from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.wording import counted, listed

@@ -1,1 +1,1 @@
-"""`slicefleet init` and `slicefleet schema`."""
+"""`slicefleet init`, `slicefleet schema`, and the manual's stack and API references."""

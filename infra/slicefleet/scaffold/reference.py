@@ -12,7 +12,13 @@ _HEAD = """\
 Every key of a stack file. This page is generated from the spec by `make docs`;
 `slicefleet schema` prints the same as a JSON Schema. [Stack files](stack-files.md) has examples.
 """
-_TYPES = {"string": "text", "integer": "whole number", "boolean": "true or false"}
+_TYPES = {
+    "string": "text",
+    "integer": "whole number",
+    "boolean": "true or false",
+    "array": "list",
+    "object": "mapping",
+}
 
 
 def reference() -> str:
@@ -51,7 +57,7 @@ def _kind(value: dict[str, Any]) -> str:
     if "enum" in value:
         return ", ".join(f"`{choice}`" for choice in value["enum"])
     kind = value.get("type", "object")
-    return _TYPES.get(kind) or {"array": "list", "object": "mapping"}.get(kind, str(kind))
+    return _TYPES.get(kind, str(kind))
 
 
 if __name__ == "__main__":

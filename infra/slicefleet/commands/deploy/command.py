@@ -19,7 +19,9 @@ YesOption = Annotated[
 ]
 AllowLossOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="WHAT", help="Pools, a group, fs:KEY or `cluster`: what may be lost."),
+    typer.Option(
+        metavar="WHAT", help="Pools, a group, fs:KEY, team:NAME or `cluster`: what may be lost."
+    ),
 ]
 
 

@@ -49,5 +49,8 @@ def _provider(site: Site, name: str, parent: pulumi.Resource | None) -> gcp.Prov
         access_token=stack.get_secret("accessToken"),
         credentials=stack.get_secret("credentials"),
         impersonate_service_account=stack.get("impersonateServiceAccount"),
+        impersonate_service_account_delegates=stack.get_object(
+            "impersonateServiceAccountDelegates"
+        ),
         opts=pulumi.ResourceOptions(parent=parent),
     )

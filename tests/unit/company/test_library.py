@@ -144,6 +144,17 @@ def test_a_budget_is_made_with_the_callers_provider():
     assert made.one("Budget").provider == made.one("gcp").urn
 
 
+def test_a_budget_is_made_through_the_stacks_chain_of_delegates():
+    def program():
+        pulumi.runtime.set_config("gcp:impersonateServiceAccount", "deployer@example.com")
+        pulumi.runtime.set_config("gcp:impersonateServiceAccountDelegates", '["ci@example.com"]')
+        fleet(project=PROJECT)
+
+    provider = record(program).one("gcp").inputs
+    assert provider["impersonateServiceAccount"] == "deployer@example.com"
+    assert provider["impersonateServiceAccountDelegates"] == '["ci@example.com"]'
+
+
 def test_a_new_cluster_can_do_without_workload_identity_and_an_old_one_keeps_it():
     def program():
         site = sf.Site(name="train", project="my-project", zone="us-west4-a")

@@ -323,6 +323,10 @@ def test_a_removal_past_the_limit_needs_consent(plan):
         ({"np": {"count": 1}}, ["--drain"]),
         ({"np": {"capacity": "spot"}}, ["--drain", "--batch"]),
         ({"name": "other"}, ["--drain"]),
+        (
+            {"np": {"capacity": "spot"}, "cluster": OPEN | {"raw": {"description": "x"}}},
+            ["--drain"],
+        ),
     ],
 )
 def test_gentler_ways_are_suggested_where_they_apply(plan, edit, flags):

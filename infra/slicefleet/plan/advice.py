@@ -9,6 +9,7 @@ from pulumi_slicefleet.spec.fleet import FleetSpec
 from pulumi_slicefleet.spec.limits import MANY_SLICES
 from slicefleet.plan import adopted, teams
 from slicefleet.plan.upgrades import upgrade_notes
+from slicefleet.plan.verdict import Verdict
 from slicefleet.stacks import Stack
 
 
@@ -21,14 +22,16 @@ def large_removal(lost: Sequence[Loss], of: int) -> str | None:
 
 
 def gentler_ways(
-    spec: FleetSpec, lost: Sequence[Loss], refusal: SlicefleetError | None
+    spec: FleetSpec, verdict: Verdict, refusal: SlicefleetError | None
 ) -> Iterator[str]:
+    lost = verdict.lost
     slices = [loss for loss in lost if loss.pool and loss.pool.group]
     if not slices or not isinstance(refusal, ConsentNeededError | None):
         return
     yield "`up --drain 2h` waits for the jobs on these slices to end, and stops none."
     is_rebuilt = not all(loss.is_asked_for for loss in slices)
-    if len(slices) > 1 and is_rebuilt and not why_all_at_once(spec, lost):
+    is_at_once = verdict.edits_cluster or why_all_at_once(spec, lost)
+    if len(slices) > 1 and is_rebuilt and not is_at_once:
         yield "`up --batch N` takes N slices at a time, and stops if one does not come back."
 
 

@@ -102,7 +102,7 @@ def make_plan(base: Stack | None, stack: Stack) -> Plan:
         notes=[
             *edit_notes(old, new, lost),
             *verdict.notes,
-            *gentler_ways(new, lost, refusal),
+            *gentler_ways(new, verdict, refusal),
             *new_warnings(base, stack),
         ],
         refusal=refusal,

@@ -21,6 +21,8 @@ class Verdict:
     allow_loss: str | None = None
     notes: Sequence[str] = ()
     """What needs consent besides the pools."""
+    edits_cluster: bool = False
+    """In a way that may reach every slice at once."""
 
 
 def judge(old: FleetSpec, new: FleetSpec) -> Verdict:
@@ -47,4 +49,4 @@ def judge(old: FleetSpec, new: FleetSpec) -> Verdict:
     names = rest.names if is_all else ",".join(filter(None, [names, rest.names]))
     whole = ConsentNeededError(refusal.message, f"Undo the edit, or {allow(names)}.")
     items = (line.removeprefix("  - ") for line in rest.message.splitlines()[1:])
-    return Verdict(lost, whole, names, [f"This edit would {item}." for item in items])
+    return Verdict(lost, whole, names, [f"This edit would {item}." for item in items], is_all)

@@ -22,10 +22,15 @@ class JobDestination:
         return team_of(self.namespace)
 
 
+def cluster_queue_of(team: str | None) -> str:
+    """The one that holds a team's quota, or the default queue's."""
+    return namespace_of(team) if team else CLUSTER_QUEUE
+
+
 def destination_of(fleet: FleetSpec, team: str | None = None) -> JobDestination:
     return JobDestination(
         namespace=namespace_of(team) if team else JOB_NAMESPACE,
         local_queue=LOCAL_QUEUE,
-        cluster_queue=namespace_of(team) if team else CLUSTER_QUEUE,
+        cluster_queue=cluster_queue_of(team),
         service_account=job_account(fleet.site) if team else fleet.job_service_account,
     )

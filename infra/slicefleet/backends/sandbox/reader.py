@@ -26,6 +26,7 @@ from pulumi_slicefleet.resources import CLUSTER, POOL, SUBNET, kind_of
 from pulumi_slicefleet.resources.google import LUSTRE_DRIVER
 from pulumi_slicefleet.spec import names
 from pulumi_slicefleet.spec.cluster_plan import ClusterPlan
+from pulumi_slicefleet.spec.job_destination import cluster_queue_of
 from pulumi_slicefleet.spec.quotas import Quota
 from pulumi_slicefleet.spec.site import Site
 from pulumi_slicefleet.spec.teams import team_of
@@ -115,7 +116,7 @@ class SandboxReader:
         """There is no Kueue here, so what each uses is counted from the jobs' holds."""
         used: dict[str, Counter[str]] = defaultdict(Counter)
         for job in jobs:
-            queue = job.namespace if team_of(job.namespace) else names.CLUSTER_QUEUE
+            queue = cluster_queue_of(team_of(job.namespace))
             for pool in (pools[name] for name in job.pools & pools.keys()):
                 if shape := pool.shape:
                     quota = Quota(shape, pool.settings.labels.get(names.QUOTA_LABEL))

@@ -9,10 +9,10 @@ from pulumi_slicefleet.observe.queues import Room, room_of
 from pulumi_slicefleet.plain_data import Json, grouped, value_at
 from pulumi_slicefleet.spec import job_labels, names
 from pulumi_slicefleet.spec.cluster_plan import ClusterPlan
+from pulumi_slicefleet.spec.job_destination import cluster_queue_of
 from pulumi_slicefleet.spec.job_layout import pod_spec, tpu_part
 from pulumi_slicefleet.spec.quotas import Quota
 from pulumi_slicefleet.spec.shapes import parse_shape
-from pulumi_slicefleet.spec.teams import namespace_of
 from pulumi_slicefleet.wording import counted
 from slicefleet.jobs.read.jobset import is_active
 from slicefleet.jobs.state import Job
@@ -88,7 +88,7 @@ def _lack(needed: int, room: Room, has_a_share: bool) -> str:
 def _cluster_queue(job: Job) -> str:
     if job.queue != names.LOCAL_QUEUE:
         return job.queue if job.queue == names.QUEUED_PROVISIONING else ""
-    return namespace_of(job.team) if job.team else names.CLUSTER_QUEUE
+    return cluster_queue_of(job.team)
 
 
 def _line_of(workload: Json) -> tuple[object, ...]:

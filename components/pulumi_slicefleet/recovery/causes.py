@@ -13,6 +13,7 @@ class Cause:
     blame: Blame | None
     meaning: str
     advice: str = ""
+    """`job why` fills in `{stack}`, `{job}` and `{pool}`."""
     is_free: bool = False
     """The cluster itself shows it, so the job runs again however often it happens."""
     is_the_slices: bool = False
@@ -31,7 +32,7 @@ def _of_a_host(name: str, meaning: str, advice: str, *, is_the_slices: bool = Fa
     return _declare(Cause(name, "infrastructure", meaning, advice, True, is_the_slices))
 
 
-_REBUILD = "If this slice is named again, rebuild it with `slicefleet up --recreate POOL`."
+_REBUILD = "If this slice is named again, rebuild it: `slicefleet up {stack} --recreate {pool}`."
 _REPAIRED = f"GKE repairs the slice. {_REBUILD}"
 _SAVE = "To lose no steps, save a checkpoint on SIGTERM, within --grace-period."
 
@@ -65,6 +66,14 @@ OUT_OF_TIME = _declare(
 REQUEUED = _declare(Cause("requeued", "queue", "It was put back in the queue", is_free=True))
 
 ERROR = _declare(Cause("error", "job", "The command failed", "Fix it, and submit the job again."))
+NOT_FOUND = _declare(
+    Cause(
+        "not-found",
+        "job",
+        "A program or a shared library was not found",
+        "See which with `slicefleet job logs {job} --failed`. Check the command and the image.",
+    )
+)
 HOST_MEMORY = _declare(
     Cause(
         "host-memory",
@@ -115,7 +124,7 @@ UNEXPLAINED = _declare(
         "unexplained",
         "unknown",
         "A worker stopped, and nothing shows why",
-        "Read its log with `slicefleet job logs --failed`.",
+        "Read its log with `slicefleet job logs {job} --failed`.",
         is_the_slices=True,
     )
 )

@@ -19,6 +19,8 @@ _DISRUPTIONS = {
 }
 """By the reason of a pod's DisruptionTarget. Any other is a shutdown."""
 _ENDINGS = {"alone": causes.MISSING_WORKER, "unfinished": causes.UNFINISHED}
+_NOT_FOUND_CODE = 127
+"""Both bash and the dynamic loader exit with it."""
 _MOST_LINES, _LONGEST_LINE = 8, 300
 
 
@@ -116,6 +118,8 @@ def _other_failure(
     job: TrainingJob, workers: Sequence[Worker], failed: Sequence[Worker]
 ) -> _Finding | None:
     if first := next((each for each in failed if each.report.ending != "victim"), None):
+        if first.exit_code == _NOT_FOUND_CODE and not first.report.ending:
+            return _Finding(causes.NOT_FOUND, first)
         return _Finding(_ENDINGS.get(first.report.ending, causes.UNEXPLAINED), first)
     for victim in failed:
         if (task := signatures.task_named(victim.report.lines)) is not None:

@@ -14,7 +14,7 @@ from slicefleet.backends.job_services import Streams
 from slicefleet.jobs.control import check_owner
 from slicefleet.jobs.read.cluster import JobCluster
 from slicefleet.jobs.read.places import check_place, container_of
-from slicefleet.jobs.state import WorkerResult
+from slicefleet.jobs.state import State, WorkerResult
 
 AT_ONCE = 32
 KEPT_BYTES = 2**20
@@ -95,8 +95,9 @@ class RunningJob:
 
     def _not_running(self, what: str) -> SlicefleetError:
         job = self._cluster.describe(self._cluster.jobset(self._name))
+        verb = "has" if job.state in (State.SUCCEEDED, State.FAILED) else "is"
         return SlicefleetError(
-            f"{what}: the job {job.name} is {job.state}. {job.reason}".strip(),
+            f"{what}: the job {job.name} {verb} {job.state}. {job.reason}".strip(),
             "`job logs` reads what it printed."
             if job.state.has_ended
             else "Try again once `job list` shows it running.",

@@ -20,6 +20,7 @@ from pulumi_slicefleet.wording import quoted, suggestion
 from slicefleet.backends.choice import open_backend
 from slicefleet.backends.job_services import JobServices, Streams, local_user
 from slicefleet.caller import Caller, OnEvent, ignore
+from slicefleet.jobs.aim import Aim
 from slicefleet.jobs.build import rehearsal
 from slicefleet.jobs.build.draft import Draft, draft_job
 from slicefleet.jobs.build.manifest import Abilities
@@ -73,7 +74,7 @@ class Jobs:
         on_event: OnEvent = ignore,
     ) -> None:
         self._is_sandbox, self._on_event = sandbox, on_event
-        self._stack = load_stack(stack)
+        self._stack, self._stack_argument = load_stack(stack), os.fspath(stack)
         is_whole = not self._stack.config.environments
         self._fleet = self._stack.spec if is_whole else self._backend.stack.spec
         if team is not None and team not in (known := [*self._fleet.teams, DEFAULT_TEAM]):
@@ -262,7 +263,9 @@ class Jobs:
         """Why each attempt stopped, and where the time went."""
         from slicefleet.jobs.read.why import explain
 
-        found = explain(self._holding(name), name)
+        cluster = self._holding(name)
+        team = (cluster.destination.team or DEFAULT_TEAM) if self._fleet.teams else None
+        found = explain(cluster, Aim(self._stack_argument, name, team, self._is_sandbox))
         return dataclasses.replace(
             found, usd_per_hour=_price(self._fleet, found.job) if found.job else None
         )

@@ -1,6 +1,7 @@
 """`job why`, from the controller's record, from the pods, and from Cloud Logging."""
 
 import json
+import re
 
 import pytest
 
@@ -9,6 +10,7 @@ from pulumi_slicefleet.recovery.attempts import Attempt, as_annotation
 from pulumi_slicefleet.recovery.report import START, Steps
 from pulumi_slicefleet.spec.job_labels import AUTOMATIC
 from pulumi_slicefleet.trainers import lines_of
+from slicefleet.jobs.aim import Aim
 from slicefleet.jobs.read.goodput import TimeSpent, time_spent
 from tests.unit.jobs import objects
 
@@ -49,8 +51,20 @@ def test_every_attempt_is_listed_after_its_pods_have_gone(job, cluster):
     assert (second["cause"], report["goodput"]) == ("finished", 1000 / 1520)
     assert report["wastedUsd"] == pytest.approx(32 * 1.2 * 520 / 3600, abs=0.01)
     assert "First: slice 1, worker 2, on node-7, in dev-np-3." in text
-    assert "--recreate dev-np-3" in text
+    assert re.search(r"`slicefleet up \S+ --recreate dev-np-3`", text)
+    assert first["advice"] in text
     assert "Goodput 66%" in text
+    assert "The lost time cost $5.55" in text
+
+
+def test_advice_is_a_command_that_runs_as_it_stands():
+    aim = Aim("my stacks/Pulumi.dev.yaml", "run", team="evals", is_sandbox=True)
+    unexplained = Attempt(1, 0, 1, 2, "unexplained")
+
+    assert "up 'my stacks/Pulumi.dev.yaml' --sandbox --recreate dev-np-3`" in aim.advice_on(DIED)
+    assert "job logs 'my stacks/Pulumi.dev.yaml' run --team evals --sandbox --failed`" in (
+        aim.advice_on(unexplained)
+    )
 
 
 def test_the_controllers_log_outlives_the_job(job, cloud):

@@ -79,6 +79,7 @@ def said(*lines, ending="", code=134):
             "hang",
             "unknown",
         ),
+        ({"exit_code": 127}, VICTIM, "not-found", "job"),
         ({"exit_code": 139}, VICTIM, "unexplained", "unknown"),
         (
             VICTIM,
@@ -105,6 +106,11 @@ def test_nobody_is_named_where_all_are_victims_or_all_hang_alike(job):
         assert diagnose(job(), workers(alike, alike), 1).slice is None
     only_one_prints = workers(said("It stood at b", ending="hung"), said(ending="stopped"))
     assert diagnose(job(), only_one_prints, 1).slice is None
+
+
+def test_a_mistyped_command_counts_against_no_slice(job):
+    everyone = {"exit_code": 127}
+    assert not diagnose(job(), workers(everyone, everyone), 1).reason.is_the_slices
 
 
 def test_an_error_on_the_way_out_of_a_preemption_is_not_the_jobs_fault(job):

@@ -44,7 +44,7 @@ def list_jobs(
     sandbox: SandboxOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """List the jobs, xpk's too, and say why each that waits does."""
+    """List the jobs, xpk's too, and say why any of them is waiting."""
     states = flags.states(state or ())
     found = open_jobs(stack, team, sandbox).list(states=states, name=name, mine=mine)
     if as_json:

@@ -1,7 +1,6 @@
 """Jobs, their logs and their manifests, for a person."""
 
 import re
-import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -12,6 +11,7 @@ import yaml
 from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.spec.names import DEFAULT_TEAM
 from slicefleet.commands.terminal import print_json, printable, say
+from slicefleet.jobs.aim import Aim
 from slicefleet.jobs.state import Job, State
 from slicefleet.progress.reading.decoding import without_colour
 
@@ -70,8 +70,7 @@ def report_end(
         verb = "was cancelled" if job.state is State.CANCELLED else job.state
         say(f"{job.name} {verb}. {job.reason}".strip(), color="green" if succeeded else "red")
         if job.state is State.FAILED:
-            which = f"{shlex.quote(stack)} {job.name}" + (f" --team {job.team}" if job.team else "")
-            which += " --sandbox" * sandbox
+            which = Aim(stack, job.name, job.team, sandbox).job_words
             say(f"  See why: slicefleet job why {which}")
             say(f"  Its log: slicefleet job logs {which} --failed")
     if not succeeded:

@@ -8,7 +8,8 @@ from pulumi_slicefleet.recovery.attempts import Attempt
 from pulumi_slicefleet.wording import counted, listed
 from slicefleet.commands.terminal import say
 from slicefleet.durations import duration
-from slicefleet.jobs.read.why import Explanation, advice_on
+from slicefleet.jobs.aim import Aim
+from slicefleet.jobs.read.why import Explanation
 
 _FAULTS = {
     "infrastructure": "the infrastructure's fault",
@@ -32,7 +33,7 @@ def show_explanation(name: str, found: Explanation) -> None:
         say(" ".join(found.job.reason.split()))
     for attempt in found.attempts:
         say("")
-        heading, *rest = _attempt_lines(attempt)
+        heading, *rest = _attempt_lines(attempt, found.aim)
         say(heading, bold=True)
         for line in rest:
             say(f"  {line}")
@@ -42,7 +43,7 @@ def show_explanation(name: str, found: Explanation) -> None:
 
 def goodput_lines(found: Explanation) -> Iterator[str]:
     if found.goodput is None:
-        yield "The goodput is not known, because the job has shown no two steps."
+        yield "The goodput is not known, because the job has not shown two steps."
         return
     kept = f"{duration(found.time.training)} of {duration(found.time.total)}"
     yield f"Goodput {found.goodput:.0%}: {kept} went to steps that were kept."
@@ -52,10 +53,10 @@ def goodput_lines(found: Explanation) -> Iterator[str]:
     ]:
         yield f"The rest went: {listed(rest)}."
     if found.wasted_usd:
-        yield f"That cost ${found.wasted_usd:,.2f} at the stack's prices."
+        yield f"The lost time cost ${found.wasted_usd:,.2f} at the stack's prices."
 
 
-def _attempt_lines(attempt: Attempt) -> Iterator[str]:
+def _attempt_lines(attempt: Attempt, aim: Aim) -> Iterator[str]:
     cause, steps = attempt.reason, attempt.steps
     start = datetime.fromtimestamp(attempt.started, UTC).astimezone().strftime("%m-%d %H:%M:%S")
     lasted = f" for {duration(attempt.ended - attempt.started)}" if attempt.ended else ""
@@ -71,5 +72,5 @@ def _attempt_lines(attempt: Attempt) -> Iterator[str]:
         code = "" if attempt.exit_code is None else f", with exit code {attempt.exit_code}"
         yield f"First: {attempt.culprit}{place}{code}."
     yield from (f"| {line}" for line in attempt.evidence)
-    if advice := advice_on(attempt):
+    if advice := aim.advice_on(attempt):
         yield f"To do: {advice}"

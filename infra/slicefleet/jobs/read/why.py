@@ -11,6 +11,7 @@ from pulumi_slicefleet.clients.conditions import timestamp
 from pulumi_slicefleet.errors import UnreachableError
 from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.recovery.attempts import Attempt
+from slicefleet.jobs.aim import Aim
 from slicefleet.jobs.errors import NoSuchJobError
 from slicefleet.jobs.read.cloud_logging import StoredLogs
 from slicefleet.jobs.read.cluster import JobCluster
@@ -26,6 +27,8 @@ class Explanation:
     """None once it is no longer listed."""
     attempts: Sequence[Attempt]
     time: TimeSpent
+    aim: Aim
+    """Whom the advice is about."""
     usd_per_hour: float | None = None
 
     @property
@@ -44,26 +47,27 @@ class Explanation:
     def as_json(self) -> Json:
         return {
             "job": self.job and self.job.as_json(),
-            "attempts": [_attempt_json(each) for each in self.attempts],
+            "attempts": [_attempt_json(each, self.aim) for each in self.attempts],
             **self.goodput_json(),
         }
 
 
-def explain(cluster: JobCluster, name: str) -> Explanation:
+def explain(cluster: JobCluster, aim: Aim) -> Explanation:
     """It reads at most one pod's log, and asks Cloud Logging at most twice."""
+    name = aim.job
     if (jobset := cluster.find(name)) is None:
         if not (attempts := StoredLogs(cluster, name, None).recorded_attempts()):
             raise NoSuchJobError(name)
-        return Explanation(None, attempts, time_spent(attempts, None))
+        return Explanation(None, attempts, time_spent(attempts, None), aim)
     job, attempts = cluster.describe(jobset), attempts_of(cluster, jobset)
     if attempts and attempts[-1].ended is None:
         with contextlib.suppress(UnreachableError):
             attempts[-1] = replace(attempts[-1], steps=steps_so_far(cluster, jobset))
     is_over = job.state.has_ended and all(each.ended for each in attempts)
-    return Explanation(job, attempts, time_spent(attempts, None if is_over else time.time()))
+    return Explanation(job, attempts, time_spent(attempts, None if is_over else time.time()), aim)
 
 
-def _attempt_json(attempt: Attempt) -> Json:
+def _attempt_json(attempt: Attempt, aim: Aim) -> Json:
     cause, steps = attempt.reason, attempt.steps
     return {
         "number": attempt.number,
@@ -79,9 +83,5 @@ def _attempt_json(attempt: Attempt) -> Json:
         "evidence": list(attempt.evidence),
         "firstStep": steps and steps.first,
         "lastStep": steps and steps.last,
-        "advice": advice_on(attempt),
+        "advice": aim.advice_on(attempt),
     }
-
-
-def advice_on(attempt: Attempt) -> str:
-    return attempt.reason.advice.replace("POOL", attempt.pool or "POOL")

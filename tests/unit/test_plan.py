@@ -362,3 +362,17 @@ def test_default_labels_are_reported_on_what_takes_them(slicefleet, tmp_path):
     updated = ("gcp", "Cluster", "Bucket", "Repository")
     assert steps(None, {"team": "a"}) == {("update", kind) for kind in updated}
     assert steps({"a": "1", "b": "2"}, {"b": "2", "a": "1"}) == set()
+
+
+@pytest.mark.parametrize(
+    ("edit", "why"),
+    [
+        ({"type": "v6e-256"}, "slices.np.type: v5litepod-256 -> v6e-256"),
+        ({"type": "v6e-64"}, "slices.np.type: v5litepod-256 -> v6e-64"),
+        ({"type": "v5litepod-64"}, "slices.np.type: v5litepod-256 -> v5litepod-64"),
+        ({"count": 3}, "slices.np.count: 4 -> 3"),
+    ],
+)
+def test_a_lost_slice_is_explained_in_the_stack_files_own_values(plan, edit, why):
+    steps = plan({"np": {"type": "v5litepod-256"}}, {"np": edit}, "--json").json["steps"]
+    assert {step["why"] for step in steps if step["name"] in SLICES} == {why}

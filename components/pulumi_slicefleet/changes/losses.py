@@ -6,10 +6,11 @@ from typing import Literal
 
 from pulumi_slicefleet.changes.applied import Applied
 from pulumi_slicefleet.effects import Effect
+from pulumi_slicefleet.findings import spell_key
 from pulumi_slicefleet.observe.model import ClusterSettings, LiveCluster, LivePool
 from pulumi_slicefleet.plain_data import grouped
 from pulumi_slicefleet.pools.differences import Difference, differences, worst_first
-from pulumi_slicefleet.pools.model import NodePoolPlan
+from pulumi_slicefleet.pools.model import NodePoolPlan, Pool
 from pulumi_slicefleet.resources import CLUSTER, SUBNET, rule_at
 from pulumi_slicefleet.sizing.system_pool import work_pools
 from pulumi_slicefleet.spec.cluster_plan import ClusterPlan
@@ -127,7 +128,7 @@ def _losses(spec: FleetSpec, applied: Applied | None, live: LiveCluster) -> Iter
     for group, pools in grouped(slices, lambda pool: pool.group or "").items():
         for pool in (each for each in pools if each.name in wanted):
             if harmful := harmful_differences(wanted[pool.name], pool, overridden):
-                yield _loss_through(harmful, pool)
+                yield _loss_through(_with_types(harmful, pool, wanted[pool.name]), pool)
         leaving = [pool for pool in pools if pool.name not in wanted]
         # A slice that was asked for and is missing counted towards the old `count` too.
         is_as_declared = all(pool.name in declared for pool in leaving)
@@ -157,9 +158,18 @@ def _of_cpu_pools(
             yield Loss(Effect.UPDATE, pool, key, why, is_asked_for=True)
 
 
+def _with_types(found: Sequence[Difference], live: LivePool, wanted: Pool) -> list[Difference]:
+    """The stack file names a type, of which GKE knows only the machine and the topology."""
+    key, old, new = spell_key(wanted.key_of("type")), live.shape, wanted.shape
+    if old is None or old.name == new.name:
+        return list(found)
+    return [replace(e, old=old.name, new=new.name) if e.key == key else e for e in found]
+
+
 def _loss_through(harmful: Sequence[Difference], pool: LivePool) -> Loss:
     """The first is the worst, and takes the blame."""
-    return Loss(harmful[0].effect, pool, harmful[0].key, "; ".join(map(str, harmful)))
+    why = "; ".join(dict.fromkeys(map(str, harmful)))
+    return Loss(harmful[0].effect, pool, harmful[0].key, why)
 
 
 def _within_the_limit(spec: FleetSpec, lost: Sequence[Loss]) -> list[Loss]:

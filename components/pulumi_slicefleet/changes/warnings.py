@@ -27,5 +27,5 @@ def warnings_about(site: Site, standing: Standing) -> Iterator[str]:
     if public and live.has_private_nodes:
         yield (
             f"The nodes of {pool_names(public)} have public addresses. "
-            "`slicefleet up --recreate POOL` builds a slice again with private ones."
+            "`slicefleet up STACK --recreate POOL` builds a slice again with private ones."
         )

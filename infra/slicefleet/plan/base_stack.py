@@ -48,7 +48,8 @@ def _at_revision(path: Path, revision: str) -> bytes | None:
         reason = commit.stderr.decode(errors="replace").strip().partition("\n")[0]
         raise SlicefleetError(
             f"{quoted(revision)} is neither a file nor a git revision. {reason}".strip(),
-            "Give --from a path, or a revision such as origin/main; a shallow clone may lack it.",
+            "Give --from a path, or a revision such as origin/main. A new repository has none "
+            "until its first commit, and a shallow clone may lack it.",
         )
     blob = f"{commit.stdout.decode().strip()}:./{path.name}"
     if git("rev-parse", "--verify", "--quiet", blob).returncode:

@@ -18,6 +18,7 @@ from slicefleet.plan import adopted, teams
 from slicefleet.plan.advice import edit_notes, gentler_ways, large_removal, new_warnings
 from slicefleet.plan.provider import with_provider_steps
 from slicefleet.plan.steps import OPS, PlannedStep, steps_between
+from slicefleet.plan.values import before_and_after
 from slicefleet.plan.verdict import Verdict, judge
 from slicefleet.stacks import Stack
 
@@ -127,10 +128,12 @@ def _with_stack_keys(
     by_slice = {loss.pool.name: loss for loss in lost if loss.pool and not loss.is_at_once}
     whole = next((loss for loss in lost if loss.pool is None), None)
     added = {pool.name: _why_added(pool, old, new) for pool in new.pools()}
+    counts = _changed_counts(old, new)
     for step in steps:
         if step.type == POOL and (loss := by_slice.get(step.name)):
             # The guards know only that `raw` has changed, and not what in it.
             why = f"{loss.key}: {step.why}" if loss.key.endswith(".raw") else loss.why
+            why = counts.get(loss.key, why)
             op = Effect.RECREATE_NODES if loss.op is Effect.UNKNOWN else loss.op
             yield replace(step, op=str(op) if step.op == Effect.UPDATE else step.op, causes=(why,))
         elif whole and step.op != Effect.UPDATE:
@@ -141,6 +144,16 @@ def _with_stack_keys(
             yield step
     if whole and whole.op is Effect.IMPOSSIBLE and all(step.op != whole.op for step in steps):
         yield PlannedStep(whole.op, CLUSTER, new.name, (whole.why,))
+
+
+def _changed_counts(old: FleetSpec | None, new: FleetSpec) -> dict[str, str]:
+    """By key. The guards know only the new value."""
+    return {
+        key: before_and_after(key, was.count, now.count)
+        for group, was in (old.slices if old else {}).items()
+        if (now := new.slices.get(group)) and now.count != was.count
+        for key in [f"slices.{group}.count"]
+    }
 
 
 def _why_added(pool: Pool, old: FleetSpec | None, new: FleetSpec) -> str:

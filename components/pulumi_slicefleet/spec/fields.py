@@ -146,7 +146,7 @@ Zone = Annotated[
     matching(
         r"[a-z]{2,20}-[a-z]{2,20}\d{1,2}-([a-z]|ai\d{1,2}[a-z])",
         "a zone",
-        "Write a zone, like us-central2-b; the region follows from it.",
+        "Write a zone, like us-central1-a; the region follows from it.",
     ),
 ]
 Cidr = Annotated[Text, AfterValidator(_cidr)]

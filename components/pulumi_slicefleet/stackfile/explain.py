@@ -41,7 +41,7 @@ _ELSEWHERE = {
 }
 _EXAMPLES = {
     "gcp:project": "my-project",
-    "gcp:zone": "us-central2-b",
+    "gcp:zone": "us-central1-a",
     "name": "train",
     "slices": "{np: {type: v5litepod-256, count: 4}}",
     "type": "v5litepod-256",

@@ -88,6 +88,13 @@ def _report_in_json(args: Sequence[str], error: SlicefleetError) -> None:
         print_json({"ok": False, "error": failure, **error.details()})
 
 
+def _missing_dashes(args: Sequence[str], message: str) -> str | None:
+    takes_a_command = " ".join(args[:2]) in ("job submit", "job exec", "sandbox exec")
+    if takes_a_command and "--" not in args and message.startswith("No such option"):
+        return "If that option is your command's, put `--` before the command."
+    return None
+
+
 @contextlib.contextmanager
 def _file_errors_explained() -> Iterator[None]:
     try:
@@ -117,7 +124,10 @@ def run(args: Sequence[str]) -> int:
         return error.exit_code
     except SystemExit as stop:
         if isinstance(misuse := stop.__context__, typer.TyperException):  # Typer has shown it
-            _report_in_json(args, UsageError(misuse.format_message(), "See --help."))
+            message = misuse.format_message()
+            if fix := _missing_dashes(args, message):
+                warn(f"  fix: {fix}")
+            _report_in_json(args, UsageError(message, fix or "See --help."))
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     return 0
 

@@ -83,12 +83,14 @@ class BringUp:
         if request.batch:
             require_rollable(spec, self._lost)
         if unused := request.consent.naming_nothing(spec, self._lost, state.applied):
-            self._caller.note(f"--allow-loss: {listed(unused)} is no slice or group of this stack.")
+            self._caller.note(
+                f"warning: --allow-loss: {listed(unused)} is no slice or group of this stack."
+            )
         findings = beginning.preflight.result()
         if errors_in(findings):
             raise InvalidStackError(findings)
         for finding in findings:
-            self._caller.note(str(finding))
+            self._caller.note(f"{finding.level}: {finding}")
 
         self._runs = Convergence(
             backend, state, beginning.history(), self._lost, request.recreate, request.policy_packs

@@ -273,7 +273,9 @@ def test_it_says_which_adopted_slices_are_no_longer_as_found():
 def test_consent_that_names_nothing_is_pointed_out(fleet, capsys):
     consent = Consent.parse(["np,dev-np-1,cluster,dev-pn-1"])
     BringUp(fleet, UpRequest(consent))
-    assert capsys.readouterr().err == "--allow-loss: dev-pn-1 is no slice or group of this stack.\n"
+    assert capsys.readouterr().err == (
+        "warning: --allow-loss: dev-pn-1 is no slice or group of this stack.\n"
+    )
 
 
 def test_a_roll_lets_nothing_more_go_while_a_slice_is_down(fleet):

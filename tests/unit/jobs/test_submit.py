@@ -125,3 +125,9 @@ def test_a_job_goes_past_the_dns_cache_where_the_cluster_has_one(submit, cluster
 
     assert (pod["dnsPolicy"], pod["dnsConfig"]["nameservers"]) == ("None", ["34.118.224.11"])
     assert pod["dnsConfig"]["searches"][0] == "default.svc.cluster.local"
+
+
+def test_a_command_with_no_dashes_before_it_is_told_of_them(slicefleet):
+    result = slicefleet("job", "submit", "dev", "run", "--slices", "1", "train", "--steps", "5")
+    assert result.code == 2
+    assert "put `--` before the command" in result.err

@@ -66,6 +66,7 @@ def _summary(outcome: Outcome) -> str:
         if op != "same"
     ] or ["no changes"]
     parts += [f"{len(outcome.failed):,} failed"] if outcome.failed else []
+    parts += ["apart from what is kept"] if outcome.kept and outcome.ok and outcome.changes else []
     heading = "Failed" if not outcome.ok else "Preview" if outcome.is_preview else "Done"
     return f"{heading}: {', '.join(parts)}."
 

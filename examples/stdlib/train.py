@@ -9,6 +9,7 @@ from pathlib import Path
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--steps", type=int, default=100)
+parser.add_argument("--learning-rate", type=float, default=0.02)
 parser.add_argument("--checkpoints", type=Path, required=True)
 options = parser.parse_args()
 
@@ -21,7 +22,7 @@ for step in range(start, options.steps):
     began = time.monotonic()
     x = random.Random(step).uniform(1, 2)
     error = weight * x - 3 * x
-    weight -= 0.02 * error * x
+    weight -= options.learning_rate * error * x
     time.sleep(0.2)  # A real step takes a while.
     print(f"completed step: {step}, seconds: {time.monotonic() - began:.3f}, loss: {error**2:.6f}")
     if is_first_worker and step % 5 == 4:

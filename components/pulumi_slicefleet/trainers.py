@@ -39,8 +39,9 @@ class LineFormat:
 
     @property
     def step_only(self) -> str:
-        """The pattern with the step's number as its one group."""
-        return re.sub(r"\(\?P<(?!step>)\w+>", "(?:", self.pattern).replace("?P<step>", "")
+        """The pattern with the step's number, in digits alone, as its one group."""
+        plain = self.pattern.replace(_GROUPS_OF_DIGITS, "")
+        return re.sub(r"\(\?P<(?!step>)\w+>", "(?:", plain).replace("?P<step>", "")
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,14 @@ class TrainerFormat:
     title: str
     lines: tuple[LineFormat, ...]
     loss: str
-    """The pattern of what stands just before the training loss."""
+    """The pattern of what stands just before the training loss, and before no other loss.
+    The alert on a loss that is not finite tries it on every line."""
     figures: tuple[Figure, ...] = ()
     first_step: int | None = 1
     """The number of its first step. None means 1, unless a step 0 is seen."""
 
 
-_LOSS = r"(?:^|[ ,])[Ll]oss[ =:]+"
+_GROUPS_OF_DIGITS = r"(?:,\d\d\d)*"
 _RATE = r"([\d.,]+)(s/[a-z]+|[a-z]+/s)"
 _ROUNDED = r"[0-9.]+[kM]?"
 
@@ -81,7 +83,9 @@ MAXTEXT_LENGTH = LineFormat(
     "length", "Config param steps", r"Config param steps: (?P<total>\d+)", "Config param steps: 100"
 )
 MAXTEXT_SECONDS = r"completed step: \d+, seconds: ([0-9.]+)"
-MAXTEXT = TrainerFormat("maxtext", "MaxText", (MAXTEXT_STEP, MAXTEXT_LENGTH), _LOSS, first_step=0)
+MAXTEXT = TrainerFormat(
+    "maxtext", "MaxText", (MAXTEXT_STEP, MAXTEXT_LENGTH), ", loss: ", first_step=0
+)
 
 # MaxText's post-training is built on Tunix, and its distillation adds the second line.
 TUNIX = TrainerFormat(
@@ -101,7 +105,7 @@ TUNIX = TrainerFormat(
             "step 12 | step_time=2.00s | TFLOPs/s/device: 120.00 (student=90.00, teacher=30.00)",
         ),
     ),
-    _LOSS,
+    " training loss: ",
     (
         Figure("perplexity", None, r"perplexity: (\S+)", "The exponential of the loss."),
         Figure("step_time", "seconds", r"step_time=([\d.]+)", "The seconds that this step took."),
@@ -148,7 +152,7 @@ TORCHTITAN = TrainerFormat(
             "Trainer is initialized with sequence length 2048, total steps 100 (warmup 2)",
         ),
     ),
-    "(?: |32m)loss: +",
+    r"(?:\d +|32m)loss: +",
     (
         Figure("grad_norm", None, r"grad_norm: +(\S+)", "The gradient's norm, before clipping."),
         Figure("memory", None, r"memory: +([\d.]+)", "The most GiB reserved on the device."),
@@ -176,7 +180,7 @@ AXLEARN = TrainerFormat(
         ),
         LineFormat("length", "max_step", r"(?:^| )max_step(?:: |=)(?P<total>\d+)", "max_step: 100"),
     ),
-    _LOSS,
+    r"\] loss=",
     (
         Figure(
             "Average step time",
@@ -194,7 +198,7 @@ LEVANTER = TrainerFormat(
         LineFormat(
             "step",
             "Progress on:train",
-            rf"Progress on:train (?P<step>{_ROUNDED})(?:it)?/(?P<total>{_ROUNDED})?",
+            rf"Progress on:train (?P<step>{_ROUNDED})(?:it)?/(?P<total>{_ROUNDED})?[^ ]* rate:",
             "Progress on:train 12.0it/1.50kit rate:2.0s/it remaining:49:36 elapsed:00:24 "
             "postfix:loss=2.5",
         ),
@@ -216,7 +220,7 @@ KERAS = TrainerFormat(
         ),
         LineFormat("epoch", "Epoch ", r"Epoch (?P<epoch>\d+)/(?P<epochs>\d+) *$", "Epoch 2/10"),
     ),
-    _LOSS,
+    " - loss: ",
     (
         Figure(
             "time/step",
@@ -239,7 +243,7 @@ FRNN = TrainerFormat(
             " | 8.53E+02 Examples/sec | 6.00E-01 sec/batch [92.0% calc., 8.0% sync.]",
         ),
     ),
-    _LOSS,
+    r"\], loss: ",
     (
         Figure("ETA", None, r"ETA: (\S+)", "FRNN's own estimate. It can be far off, so is unused."),
         Figure("walltime", None, r"walltime: (\S+)", "Seconds since training began."),
@@ -282,11 +286,16 @@ OTHER = TrainerFormat(
         LineFormat(
             "likely-step",
             "oss",
-            r"\b[Ss]tep[ =:]+(?P<step>\d+)(?:/(?P<total>\d+))?\b.{0,200}\b[Ll]oss\b",
+            # Not a percentage, as after the title of a bar.
+            rf"\b[Ss]tep[ =:]+(?P<step>\d+{_GROUPS_OF_DIGITS})"
+            rf"(?:/(?P<total>\d+{_GROUPS_OF_DIGITS}))?\b[^%].{{0,200}}\b[Ll]oss\b",
             "step 12: loss 2.5",
         ),
     ),
-    _LOSS,
+    # After any other word, as in `best loss: inf` or `eval loss: nan`, it is another loss.
+    r"(?:^ *|,|[^A-Za-z ] +|\d[A-Za-z/]+ *|"
+    r"\b(?:[Tt]rain(?:ing)?|[Aa]v(?:g|erage)|[Mm]ean|[Tt]otal|[Bb]atch|INFO|nan|inf) +)"
+    r"[Ll]oss[ =:]+",
     first_step=None,
 )
 
@@ -302,7 +311,7 @@ TQDM = TrainerFormat(
             " 12%|█▏        | 12/100 [00:06<00:44,  2.00it/s, loss=2.5]",
         ),
     ),
-    r"[ ,](?:_?train[_/])?loss=",
+    r", *(?:_?train[_/])?loss=",
     (Figure("rate", "seconds", f", *{_RATE}", "A smoothed step time, shown in seconds."),),
 )
 

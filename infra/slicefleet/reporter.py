@@ -52,7 +52,7 @@ STEP_PATTERN = (
     r"|process +\d+ step +(\d+)\] loss="
     r"|process +\d+ step +(\d+)\] Average step time: "
     r"|step: (\d+) \[ETA: [^ ]+ \[(?:[0-9.]+)/(?:\d+)\], loss: "
-    r"|\b[Ss]tep[ =:]+(\d+)(?:/(?:\d+))?\b.{0,200}\b[Ll]oss\b"
+    r"|\b[Ss]tep[ =:]+(\d+)(?:/(?:\d+))?\b[^%].{0,200}\b[Ll]oss\b"
 )
 # fmt: off
 _FORMATS = (
@@ -63,11 +63,11 @@ _FORMATS = (
     ("torchtitan", "step", b"mfu: ", rb"step: +(?P<step>\d+) .*loss: .*tps: .*mfu: "),
     ("axlearn", "step", b"] loss=", rb"process +\d+ step +(?P<step>\d+)\] loss="),
     ("axlearn", "step", b"] Average step time", rb"process +\d+ step +(?P<step>\d+)\] Average step time: "),  # noqa: E501
-    ("levanter", "step", b"Progress on:train", rb"Progress on:train (?P<step>[0-9.]+[kM]?)(?:it)?/(?P<total>[0-9.]+[kM]?)?"),  # noqa: E501
+    ("levanter", "step", b"Progress on:train", rb"Progress on:train (?P<step>[0-9.]+[kM]?)(?:it)?/(?P<total>[0-9.]+[kM]?)?[^ ]* rate:"),  # noqa: E501
     ("keras", "step", b"s/step", rb"(?P<step>\d+)/(?:(?P<total>\d+)|Unknown)[^/]*s/step.* - loss: "),  # noqa: E501
     ("keras", "epoch", b"Epoch ", rb"Epoch (?P<epoch>\d+)/(?P<epochs>\d+) *$"),
     ("frnn", "step", b" [ETA: ", rb"step: (?P<step>\d+) \[ETA: [^ ]+ \[(?P<done>[0-9.]+)/(?P<work>\d+)\], loss: "),  # noqa: E501
-    ("other", "likely-step", b"oss", rb"\b[Ss]tep[ =:]+(?P<step>\d+)(?:/(?P<total>\d+))?\b.{0,200}\b[Ll]oss\b"),  # noqa: E501
+    ("other", "likely-step", b"oss", rb"\b[Ss]tep[ =:]+(?P<step>\d+(?:,\d\d\d)*)(?:/(?P<total>\d+(?:,\d\d\d)*))?\b[^%].{0,200}\b[Ll]oss\b"),  # noqa: E501
     ("tqdm", "bar", b"%|", rb"\| *(?P<step>\d+)/(?P<total>\d+) \[[0-9:]+<[^,]*, *[0-9.]+(?:(?:it|steps?|batch)/s|s/(?:it|step|batch))"),  # noqa: E501
 )
 # fmt: on
@@ -321,8 +321,8 @@ def _by_pattern(pattern: str) -> Callable[[bytes], int | None]:
 
 
 def _count(text: bytes | None) -> int | None:
-    """Such as `1200` or, rounded as tqdm does, `1.20k`."""
-    found = _COUNT.fullmatch(text or b"")
+    """Such as `1200`, `1,200` or, rounded as tqdm does, `1.20k`."""
+    found = _COUNT.fullmatch((text or b"").replace(b",", b""))
     if found and found[3]:
         return round(float(found[0][:-1]) * _SCALES[found[3]])
     return int(found[1]) if found else None

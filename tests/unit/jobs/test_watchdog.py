@@ -86,6 +86,7 @@ def test_each_trainers_step_line_starts_the_clock(dry_run, tmp_path):
     hangs = {says(text): 12 for text in examples}
     hangs[says("Epoch 3/10", "\b\b\r" + KERAS.lines[0].example)] = 212
     hangs[says("Epoch 3/10", "step 12/100: loss 2")] = 12
+    hangs[says("step 1,200/10,000: loss 2")] = 1200
     hangs[says("[epoch=3][batch=2/5]:")] = 12
     hangs[says(LEVANTER.lines[0].example.replace("12.0it", "1.21kit"))] = 1210
     hangs[f"printf %s {shlex.quote(chr(13) + examples[-1])}"] = 12  # its line never ends

@@ -40,7 +40,7 @@ def for_the_reporter():
     plain = [
         line.step_only
         for trainer, line in _lines("step", "likely-step")
-        if r"(?P<step>\d+)" in line.pattern and all(each.kind != "epoch" for each in trainer.lines)
+        if r"(\d+)" in line.step_only and all(each.kind != "epoch" for each in trainer.lines)
     ]
     parts = "".join(f'r"{"|" * bool(index)}{each}"\n' for index, each in enumerate(plain))
     formats = "".join(

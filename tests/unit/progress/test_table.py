@@ -41,6 +41,37 @@ def test_an_example_fits_its_own_line_and_raises_no_alert(trainer):
     )
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Starting from scratch, best loss: inf",
+        "No checkpoint found (step=0, best loss=inf)",
+        "step 100: eval loss: nan",
+        "step 100: loss 2.5, best loss inf",
+        "Train step 0 eval loss: nan - eval perplexity: nan",
+        "WARNING: will stop if loss = nan",
+    ],
+)
+def test_a_healthy_trainers_other_losses_raise_no_alert(line):
+    assert not re2.search(NAN_LOSS.pattern, line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "step=12 loss=nan",
+        "Step 12/100 | lr 3e-4 | loss: -inf",
+        "step 12: train loss nan, val loss nan",
+        "step: 12, lr: 0.1, Training Loss: NaN",
+        "step 12 lr 0.1 loss nan",
+        "completed step: 3, seconds: 1.0, TFLOP/s: 9.1, loss: nan",
+    ],
+)
+def test_a_loop_of_ones_own_raises_the_alert_when_progress_sees_it_diverge(line):
+    assert re2.search(NAN_LOSS.pattern, line)
+    assert measure([line]).state == "diverged"
+
+
 def test_the_filters_hold_nothing_that_the_logging_language_would_change():
     assert not set(STEPS.pattern + NAN_LOSS.pattern) & set('\\"')
 
@@ -55,6 +86,8 @@ def test_progress_and_the_reporter_read_the_same_step(line):
     [
         ("\n".join([*keras_epoch(1), *keras_epoch(2, 10)]), 60),
         (levanter("2.61k"), 2610),
+        ("step 1,200/10,000: loss 2", 1200),
+        (bar(50, 200, title="Training step: ", more=", loss=2"), 50),
         (f"step 7: loss 2\n{bar(50)}", 7),
     ],
 )

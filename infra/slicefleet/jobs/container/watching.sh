@@ -75,13 +75,13 @@ try_formats() {
     *'] loss='*) take axlearn step 1 99 99 99 'process +[0-9]+ step +([0-9]+)[]] loss=' && return ;;&
     *'] Average step time'*) take axlearn step 1 99 99 99 'process +[0-9]+ step +([0-9]+)[]] Average step time: ' && return ;;&
     *max_step*) take axlearn length 99 3 99 99 '(^| )max_step(: |=)([0-9]+)' && return ;;&
-    *'Progress on:train'*) take levanter step 1 3 99 99 'Progress on:train ([0-9.]+[kM]?)(it)?/([0-9.]+[kM]?)?' && return ;;&
+    *'Progress on:train'*) take levanter step 1 3 99 99 'Progress on:train ([0-9.]+[kM]?)(it)?/([0-9.]+[kM]?)?[^ ]* rate:' && return ;;&
     *s/step*) take keras step 1 3 99 99 '([0-9]+)/(([0-9]+)|Unknown)[^/]*s/step.* - loss: ' && return ;;&
     *'Epoch '*) take keras epoch 99 99 1 2 'Epoch ([0-9]+)/([0-9]+) *$' && return ;;&
     *' [ETA: '*) take frnn step 1 99 99 99 'step: ([0-9]+) [[]ETA: [^ ]+ [[]([0-9.]+)/([0-9]+)[]], loss: ' && return ;;&
     *'{'"'"'loss'"'"': '*) take transformers unnumbered 99 99 99 99 '[{]'"'"'loss'"'"': .*'"'"'epoch'"'"': ' && return ;;&
     *'{'"'"'train_runtime'"'"': '*) take transformers end 99 99 99 99 '[{]'"'"'train_runtime'"'"': ' && return ;;&
-    *oss*) take other likely-step 1 3 99 99 '\b[Ss]tep[ =:]+([0-9]+)(/([0-9]+))?\b.*\b[Ll]oss\b' && return ;;&
+    *oss*) take other likely-step 1 4 99 99 '\b[Ss]tep[ =:]+([0-9]+(,[0-9][0-9][0-9])*)(/([0-9]+(,[0-9][0-9][0-9])*))?\b[^%].*\b[Ll]oss\b' && return ;;&
   esac
 }
 # End of what is written from the table.
@@ -116,9 +116,10 @@ take() {
   return 0
 }
 
-# Sets a variable to a count such as 1200 or 1.20k, or to nothing.
+# Sets a variable to a count such as 1200, 1,200 or 1.20k, or to nothing.
 count() {
   local digits=0 whole=${2%%[.kM]*} fraction=
+  whole=${whole//,/}
   [[ $2 == *.* ]] && fraction=${2#*.} && fraction=${fraction//[!0-9]/}
   case $2 in *k) digits=3 ;; *M) digits=6 ;; esac
   fraction+=000000

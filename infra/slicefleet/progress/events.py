@@ -49,8 +49,13 @@ class Start:
 
 
 @dataclass(frozen=True)
+class End:
+    """The trainer says that training is over, whether or not it took every step."""
+
+
+@dataclass(frozen=True)
 class NewCount:
     """The steps so far were those of another progress bar."""
 
 
-Event = TrainingStep | Setting | Start | NewCount
+Event = TrainingStep | Setting | Start | End | NewCount

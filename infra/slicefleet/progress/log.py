@@ -5,7 +5,7 @@ from typing import Protocol
 
 from pulumi_slicefleet import trainers
 from slicefleet.progress.arithmetic.run import TrainingRun
-from slicefleet.progress.events import Event, NewCount, Setting, Start, TrainingStep
+from slicefleet.progress.events import End, Event, NewCount, Setting, Start, TrainingStep
 from slicefleet.progress.formats import bars, composer, custom, maxtext, table, wrapper
 from slicefleet.progress.formats.fields import SeenFields
 from slicefleet.progress.line import Line
@@ -117,5 +117,7 @@ class Log:
                     account.settings[name] = value
                 case Start():
                     account.run.start(line)
+                case End():
+                    account.run.attempt.has_ended = True
                 case NewCount():
-                    account.run = TrainingRun()
+                    account.run, account.settings = TrainingRun(), {}

@@ -1,5 +1,7 @@
 """Each trainer's log gives the right figures. The lines follow each trainer's source."""
 
+import itertools
+
 import pytest
 from pytest import approx  # noqa: PT013
 
@@ -145,6 +147,8 @@ def test_so_does_the_log_that_showed_the_fault(name, shared, slicefleet):
 
 DOWNLOAD = "".join(bar(n, 30, title="Loading checkpoint shards: ") for n in range(31))
 EVALUATION = "".join(bar(n, 400, "90.00it/s") + "\x1b[A" for n in range(0, 401, 40))
+A_LOSS = "{'loss': 0.5, 'epoch': 1}"
+TRAINED = "{'train_runtime': 25, 'train_loss': 1.7, 'epoch': 1}"
 CASES = {
     "post-training, a step before its end": (post_training(7), {"state": "running", "eta": 1}),
     "post-training with no line of Tunix": (
@@ -187,13 +191,61 @@ CASES = {
         [*transformers(range(10, 61, 10)), bar(0), *transformers(range(41, 50))],
         {"step": 49, "restarts": 1},
     ),
+    "Transformers, long after its last loss": (
+        [*transformers([10]), *map(bar, range(11, 99))],
+        {"step": 98, "loss": 1.9},
+    ),
+    "Transformers, resumed after a nan": (
+        [bar(50), "{'loss': nan, 'epoch': 1}", *map(bar, range(41, 50))],
+        {"state": "running", "loss": None, "restarts": 1},
+    ),
+    "Transformers, stopped early": (
+        [*transformers(range(10, 51, 10)), TRAINED, bar(50)],
+        {"state": "finished", "step": 50},
+    ),
+    "Transformers, evaluating after a run too short to print a loss": (
+        [*map(bar, range(101)), TRAINED, EVALUATION[:300]],
+        {"trainer": "transformers", "state": "finished", "step": 100},
+    ),
+    "Transformers, started again with more steps": (
+        [*transformers([10, 50]), "slicefleet start: now", bar(60, 200), A_LOSS, bar(61, 200)],
+        {"step": 61, "total_steps": 200, "restarts": 1},
+    ),
+    "Transformers, in a second stage": (
+        [*transformers([10, 100]), TRAINED, EVALUATION, bar(10, 200), A_LOSS],
+        {"step": 10, "total_steps": 200, "loss": 0.5},
+    ),
+    "Transformers, without its bar": (
+        [A_LOSS] * 4,
+        {"trainer": "transformers", "step": None, "loss": 0.5},
+    ),
+    "Transformers, diverged without its bar": (
+        ["{'loss': nan, 'epoch': 1}"],
+        {"state": "diverged", "diverged_at_step": None},
+    ),
+    "a bar whose title ends in step": (
+        [bar(n, 200, title="Training step: ", more=", loss=0.25") for n in range(1, 21)],
+        {"step": 20, "eta": 90},
+    ),
+    "a bar that shows a step of its own": (
+        [bar(n, more=f", step={n}, loss=0.25") for n in range(1, 21)],
+        {"step": 20, "eta": 40},
+    ),
     "a bar with a loss, inside a bar of epochs": (
         [bar(1, 3), *(bar(n, rate=" 4.00s/it", more=", loss=0.25") for n in range(1, 11))],
         {"trainer": "tqdm", "eta": 360, "loss": 0.25, "notes": []},
     ),
     "a bar for each epoch": (
         [bar(n, title=f"Epoch {e}: ") for e, last in enumerate([98, 20]) for n in range(last)],
-        {"step": 19, "restarts": 0},
+        {"step": 119, "restarts": 0, "eta": 40.5},
+    ),
+    "a bar at the end of its epoch": (
+        [bar(n, title="Epoch 0: ", more=", train_loss=2") for n in range(101)],
+        {"state": "running"},
+    ),
+    "a bar that counts its epochs": (
+        [bar(n, title=f"Epoch {e}/3: ", more=", loss=2") for e in (1, 2) for n in range(101)],
+        {"state": "running", "step": 200, "eta": 50, "notes": []},
     ),
     "a bar before MaxText's first step": (
         [*(bar(n) for n in range(101)), *maxtext(range(2))],
@@ -218,6 +270,10 @@ CASES = {
         ],
         {"trainer": "levanter", "step": 2000, "loss": 2.5, "eta": 12_000},
     ),
+    "Levanter, cut short": (
+        [levanter("980"), levanter("990").partition(".0kit")[0]],
+        {"state": "warming-up", "total_steps": 10_000},
+    ),
     "Keras, in its second epoch": (
         [*keras_epoch(1), *keras_epoch(2, 10)],
         {"trainer": "keras", "step": 60, "restarts": 0, "loss": 2.5, "eta": approx(28)},
@@ -229,6 +285,14 @@ CASES = {
     "a loop of one's own": (
         [*(f"{timestamp(3 * n)} step {n}/20: loss 0.5" for n in range(10)), "eval step 1: loss 9"],
         {"trainer": "other", "steps_done": 10, "loss": 0.5, "eta": 30},
+    ),
+    "a loop that groups its digits": (
+        [f"{timestamp(n)} step {n:,}/10,000: loss 0.5" for n in range(500, 3_001, 500)],
+        {"step": 3_000, "eta": 7_000, "restarts": 0},
+    ),
+    "a loop that also prints a validation loss": (
+        ["step 9: loss 0.5", "step 9: val loss 7, train loss 0.4", "step 9 | eval loss: nan"],
+        {"state": "warming-up", "loss": 0.4},
     ),
     "a paste with Composer's estimate": (
         [*PASTE, "Train time/remaining_estimate: 0.0300"],
@@ -268,3 +332,18 @@ def test_a_large_file_reads_as_its_lines_do(name, progress):
     lines, noise = CASES[name][0], "nothing to see\n" * (600_000 // 15 // len(CASES[name][0]))
     report = progress([noise + line for line in lines], "--json").json
     assert report == {"ok": True, **measure(lines, Options()).to_json()}
+
+
+@pytest.mark.parametrize("in_turn", [False, True])
+def test_every_drawing_of_a_line_belongs_to_the_host_in_its_prefix(in_turn, progress):
+    def log(host, time):
+        lines = [*keras_epoch(1), *keras_epoch(2, 30)]
+        lines = [f"[pod/run-0-{host}-x7k2p/c] {line}".replace("200ms", time) for line in lines]
+        return lines if host == 0 else ["\n".join(lines[:3]), lines[3]]  # host 0 lags
+
+    logs = [log(1, "300ms"), log(0, "200ms"), log(2, "200ms")]
+    turns = itertools.zip_longest(*logs, fillvalue="") if in_turn else logs
+    report = progress([line for turn in turns for line in turn], "--json").json
+
+    assert (report["step"], report["restarts"]) == (80, 0)
+    assert [each["host"] for each in report["slowHosts"]] == ["run-0-1"]

@@ -99,6 +99,8 @@ def _figure(value: float | None, form: str) -> str:
 def _loss(progress: Progress) -> str:
     if progress.diverged_at_step is not None:
         return f"not finite since step {progress.diverged_at_step:,}"
+    if progress.state == "diverged":
+        return "not finite"
     return _figure(progress.loss, "{:,.3f}")
 
 

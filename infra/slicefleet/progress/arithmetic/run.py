@@ -29,6 +29,7 @@ class Attempt:
         self.time: float | None = None
         self.diverged_at: int | None = None
         self.exit_code: int | None = None
+        self.has_ended = False
         self._warm_from = 0
         self._timed_seconds = 0.0
         self._timed_steps = 0
@@ -48,7 +49,7 @@ class Attempt:
                 self._timed_seconds += latest.seconds
                 self._timed_steps += 1
             self.recent.append(step)
-            self.time, self.exit_code = time, None
+            self.time, self.exit_code, self.has_ended = time, None, False
         if step.loss is not None and math.isfinite(step.loss):
             self.diverged_at = None
         elif step.loss is not None and self.diverged_at is None:

@@ -53,7 +53,11 @@ def summarize(
     state: State = "running" if steady or not step.numbered else "warming-up"
     if attempt.diverged_at is not None:
         state = "diverged"
-    elif ended_well or (attempt.latest and total and done >= total):
+    elif (
+        ended_well
+        or attempt.has_ended
+        or (attempt.latest and total and whole_run and done >= total)
+    ):
         state = "finished"
 
     eta = with_pauses = None
@@ -88,7 +92,7 @@ def summarize(
         peak_tflops_per_device=hardware.peak_tflops,
         devices=devices,
         loss=losses[-1] if losses and attempt.diverged_at is None else None,
-        diverged_at_step=attempt.diverged_at,
+        diverged_at_step=attempt.diverged_at if step.numbered else None,
         restarts=run.restarts,
         exit_code=attempt.exit_code,
         usd_per_hour=usd_per_hour,

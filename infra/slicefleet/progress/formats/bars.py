@@ -7,7 +7,8 @@ import re
 from dataclasses import dataclass
 
 from pulumi_slicefleet.trainers import TQDM, TRANSFORMERS
-from slicefleet.progress.events import Event, NewCount, Setting, TrainingStep
+from slicefleet.progress.events import End, Event, NewCount, Start, TrainingStep
+from slicefleet.progress.formats.epochs import TitledEpochs
 from slicefleet.progress.formats.fields import SeenFields
 from slicefleet.progress.formats.table import Found, Patterns
 from slicefleet.progress.line import Line
@@ -26,11 +27,13 @@ class _Bar:
     total: int
     step: int
     elapsed: int
+    seconds: float | None
     has_loss: bool
 
     def goes_on_as(self, other: "_Bar") -> bool:
-        is_drawn_anew = self.step >= self.total > other.step
-        return (self.title, self.total) == (other.title, other.total) and not is_drawn_anew
+        if self.title != other.title:  # as with each epoch
+            return self.total == other.total and _words(self.title) == _words(other.title)
+        return self.total == other.total and not self.step >= self.total > other.step
 
     def gives_way_to(self, other: "_Bar") -> bool:
         if self.has_loss != other.has_loss:
@@ -45,19 +48,23 @@ class Reader:
         self._seen = seen
         self._bars, self._losses = Patterns(TQDM), Patterns(TRANSFORMERS)
         self._trainer = TQDM.name
+        self._epochs = TitledEpochs()
         self._bar: _Bar | None = None
+        self._passed_over: _Bar | None = None
+        self._loss: float | None = None
+        """The last that was printed. It stands for the hundreds of steps until the next."""
+        self._has_ended = False
 
     def forget(self) -> None:
-        """After a start, the same bar is drawn again, and is still the one to follow."""
+        """The same bar may be drawn again, so it is followed until a loss comes with another."""
+        self._has_ended, self._loss, self._passed_over = True, None, None
 
     def read(self, line: Line) -> list[Event]:
         found = self._bars.find(line.text)
         events = self._read_bar(found) if found else []
-        found = self._losses.find(line.text)
-        if found and found.kind == "unnumbered" and self._bar:
-            self._trainer, self._bar.has_loss = TRANSFORMERS.name, True
-            loss = self._losses.figures(found, self._seen).get("loss")
-            events.append(TrainingStep(self._trainer, self._bar.step, loss=loss))
+        if found := self._losses.find(line.text):
+            self._trainer = TRANSFORMERS.name
+            events += self._read_end() if found.kind == "end" else self._read_loss(found)
         return events
 
     def _read_bar(self, found: Found) -> list[Event]:
@@ -67,22 +74,43 @@ class Reader:
             return []
         fields = SeenFields()
         figures = self._bars.figures(found, fields)
-        bar, last = _Bar(title, total, step, _elapsed(text), "loss" in figures), self._bar
+        bar = _Bar(title, total, step, _elapsed(text), figures.get("seconds"), "loss" in figures)
+        last = self._bar
         events: list[Event] = []
         if last and last.goes_on_as(bar):
             bar.has_loss |= last.has_loss
+            if bar.step < last.step:
+                self._loss = None
         elif last is None or last.gives_way_to(bar):
+            self._epochs, self._loss = TitledEpochs(), None
             events.append(NewCount())
         else:
+            self._passed_over = bar
             return []
-        self._bar = bar
         self._seen.add(fields.values)
-        seconds, loss = figures.get("seconds"), figures.get("loss")
-        return [
-            *events,
-            Setting("steps", total),
-            TrainingStep(self._trainer, step, seconds=seconds, loss=loss),
-        ]
+        self._loss = figures.get("loss", self._loss)
+        return events + self._follow(bar)
+
+    def _read_loss(self, found: Found) -> list[Event]:
+        self._loss = self._losses.figures(found, self._seen).get("loss")
+        next_run = self._passed_over if self._has_ended else None
+        self._has_ended = False
+        if (bar := next_run or self._bar) is None:
+            return [TrainingStep(self._trainer, 0, numbered=False, loss=self._loss)]
+        bar.has_loss = True
+        return [Start(), *self._follow(bar)] if next_run else self._follow(bar)
+
+    def _read_end(self) -> list[Event]:
+        self._has_ended = True
+        if self._bar is None:
+            return []
+        self._bar.has_loss = True  # so that a last evaluation does not take its place
+        return [*self._follow(self._bar), End()]
+
+    def _follow(self, bar: _Bar) -> list[Event]:
+        self._bar, self._passed_over = bar, None
+        step, length = self._epochs.place(bar.title, bar.step, bar.total)
+        return [length, TrainingStep(self._trainer, step, seconds=bar.seconds, loss=self._loss)]
 
 
 def _words(title: str) -> str:

@@ -1,26 +1,50 @@
 """One rising step number, for trainers that count from the start of each epoch."""
 
+import re
 
-class Epochs:
-    """For a trainer that announces each epoch, as Keras does."""
+from slicefleet.progress.events import Setting
 
-    def __init__(self) -> None:
-        self._epoch = self._epochs = 1
+_IN_TITLE = re.compile(r"(?i)\bepoch ?(\d{1,9})(?:/(\d{1,9}))?")
+
+
+class Epoch:
+    """One that a trainer has announced, as Keras does."""
+
+    def __init__(self, number: int, epochs: int) -> None:
+        self._number, self._epochs = number, epochs
         self._length: int | None = None
-        self._is_announced = False
 
-    def begin(self, epoch: int | None, epochs: int | None) -> None:
-        self._epoch, self._epochs = epoch or 1, epochs or 1
-        self._length, self._is_announced = None, True
-
-    def place(self, step: int, total: int | None) -> tuple[int, int | None] | None:
-        """The step and the total in the whole run. None for an evaluation after an epoch."""
-        if not self._is_announced or total is None:
-            return step, total
+    def place(self, step: int, total: int) -> tuple[int, int] | None:
+        """The step and the total in the whole run. None for an evaluation after the epoch."""
         self._length = self._length or total
         if total != self._length:
             return None
-        return (self._epoch - 1) * total + step, self._epochs * total
+        return (self._number - 1) * total + step, self._epochs * total
+
+
+class TitledEpochs:
+    """For a bar with a title such as `Epoch 2/10`, which may count one epoch or the whole run."""
+
+    def __init__(self) -> None:
+        self._first = 1
+        self._last: tuple[int, int] | None = None
+        self._counts_one_epoch = False
+
+    def place(self, title: str, step: int, total: int) -> tuple[int, Setting]:
+        """The step in the whole run, and what is known of the run's length."""
+        if found := _IN_TITLE.search(title):
+            epoch = int(found[1])
+            if self._last is None:  # a guess, and one that cannot change the step
+                self._counts_one_epoch = epoch <= 1
+            elif epoch > self._last[0]:
+                self._counts_one_epoch = step < self._last[1]
+            self._first, self._last = min(self._first, epoch), (epoch, step)
+        if not (found and self._counts_one_epoch):
+            return step, Setting("steps", total)
+        earlier = (epoch - self._first) * total
+        if found[2]:
+            return earlier + step, Setting("steps", int(found[2]) * total)
+        return earlier + step, Setting("steps_by_end_of_epoch", earlier + total)
 
 
 class MeasuredEpochs:

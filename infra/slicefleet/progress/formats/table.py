@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pulumi_slicefleet.trainers import Kind, TrainerFormat
 from slicefleet.progress.events import Event, Setting, TrainingStep
 from slicefleet.progress.formats.clock import Clock
-from slicefleet.progress.formats.epochs import Epochs, MeasuredEpochs
+from slicefleet.progress.formats.epochs import Epoch, MeasuredEpochs
 from slicefleet.progress.formats.fields import SeenFields
 from slicefleet.progress.formats.numbers import count_in, in_seconds, number_in, positive
-from slicefleet.progress.line import Line
+from slicefleet.progress.line import MOST_HOSTS, Line
 
 # Around the cue. A pattern's time can grow with the square of the text's length.
 _BEFORE, _AFTER = 400, 2_000
-_EVALUATION = re.compile(r"(?i)\b(?:eval|val|test)[a-z]*[ _:]*$")
+# What stands before the word `step` in an evaluation's line, and among a bar's own fields.
+_NO_STEP_LINE = re.compile(r"(?i)\b(?:eval|val|test)[a-z]*[ _:]*$|\[[\d:]+<[^\]]*$")
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Reader:
 
     def forget(self) -> None:
         self._clock = Clock()
-        self._epochs = Epochs()
+        self._epochs: dict[str | None, Epoch] = {}
         self._measured = MeasuredEpochs()
         self._first_mean_at: int | None = None
 
@@ -79,23 +80,29 @@ class Reader:
         if found is None:
             return []
         step, total = found.count("step"), found.count("total")
-        if found.kind == "epoch":
-            self._epochs.begin(found.count("epoch"), found.count("epochs"))
+        if found.kind == "epoch" and (line.host in self._epochs or len(self._epochs) < MOST_HOSTS):
+            self._epochs[line.host] = Epoch(found.count("epoch") or 1, found.count("epochs") or 1)
         if step is None:
             return [Setting("steps", total)] if total else []
-        if found.kind == "likely-step" and _EVALUATION.search(
+        if found.kind == "likely-step" and _NO_STEP_LINE.search(
             found.match.string, 0, found.match.start()
         ):
             return []
         if work := found.count("work"):
             step, end = self._measured.place(step, number_in(found.match["done"]) or 0, work)
             settings = [Setting("steps_by_end_of_epoch", end)] if end else []
-        elif placed := self._epochs.place(step, total):
+        elif placed := self._place(step, total, line.host):
             step, total = placed
             settings = [Setting("steps", total)] if total else []
         else:
             return []
         return [*settings, self._step(step, self._patterns.figures(found, self._seen), line)]
+
+    def _place(
+        self, step: int, total: int | None, host: str | None
+    ) -> tuple[int, int | None] | None:
+        epoch = self._epochs.get(host)
+        return epoch.place(step, total) if epoch and total else (step, total)
 
     def _step(self, number: int, figures: dict[str, float], line: Line) -> TrainingStep:
         if number == 0 and self._trainer.first_step is None:

@@ -21,6 +21,7 @@ _OTHER_ARCHIVES = {
     b"\xfd7zX": "xz -dc",
     b"BZh9": "bzip2 -dc",
 }
+_OF_A_POD = re.compile(r"^(\[pod/\S{1,300}\] )(?!.*\r\[pod/).*\r.*", re.M)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[ -/]?[@-~]")
 
 
@@ -38,15 +39,26 @@ def decode(stream: BufferedIOBase) -> Iterator[str]:
 
 def whole_lines(chunks: Iterable[str]) -> Iterator[str]:
     """The same text, cut only at line ends. An enormous line keeps just its start and its end."""
-    line_ends = IncrementalNewlineDecoder(None, translate=True)
+    line_ends = IncrementalNewlineDecoder(None, translate=False)  # keeps \r\n in one piece
     unfinished = ""
     for chunk in chunks:
-        done, newline, unfinished = (unfinished + line_ends.decode(chunk)).rpartition("\n")
+        text = drawings_as_lines(unfinished + line_ends.decode(chunk))
+        done, newline, unfinished = text.rpartition("\n")
         if newline:
             yield done + newline
         if len(unfinished) > LONGEST_LINE:
             unfinished = f"{unfinished[: LONGEST_LINE // 4]} {unfinished[-LONGEST_LINE // 4 :]}"
     yield unfinished
+
+
+def drawings_as_lines(text: str) -> str:
+    """A bar redraws its line after a carriage return, and kubectl names the pod once a line."""
+    if "\r" not in text:
+        return text
+    text = text.replace("\r\n", "\n")
+    if "[pod/" in text:
+        text = _OF_A_POD.sub(lambda line: line[0].replace("\r", f"\n{line[1]}"), text)
+    return text.replace("\r", "\n")
 
 
 def without_colour(text: str) -> str:

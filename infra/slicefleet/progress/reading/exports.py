@@ -11,7 +11,7 @@ from typing import Any
 from pulumi_slicefleet.plain_data import value_at
 from slicefleet.progress.formats.cues import Cues
 from slicefleet.progress.line import Line
-from slicefleet.progress.reading.decoding import LONGEST_LINE, whole_lines
+from slicefleet.progress.reading.decoding import LONGEST_LINE, drawings_as_lines, whole_lines
 from slicefleet.progress.reading.lines import host_of, lines_in, time_in
 
 _LONGEST_ENTRY = 4 * LONGEST_LINE
@@ -155,6 +155,6 @@ def _field(entry: object, path: str) -> str | None:
 def _payload(
     text: str | None, pod: str | None, timestamp: str | None, cues: Cues
 ) -> Iterator[Line]:
-    for line in lines_in((text or "").replace("\r", "\n"), cues):
+    for line in lines_in(drawings_as_lines(text or ""), cues):
         time = time_in(timestamp or "")
         yield Line(line.text, host_of(pod) if pod else line.host, time or line.time, exported=True)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from slicefleet.progress.formats.cues import Cues
 from slicefleet.progress.line import Line
-from slicefleet.progress.reading.decoding import without_colour
+from slicefleet.progress.reading.decoding import drawings_as_lines, without_colour
 
 _PREFIX_LENGTH = 300
 
@@ -27,7 +27,7 @@ def lines_in(block: str, cues: Cues) -> Iterator[Line]:
 def lines_among(texts: Iterable[str], cues: Cues) -> Iterator[Line]:
     """The same, for a log that comes already cut into lines."""
     for text in texts:
-        yield from lines_in(text.replace("\r", "\n"), cues)
+        yield from lines_in(drawings_as_lines(text), cues)
 
 
 def host_of(pod: str) -> str:

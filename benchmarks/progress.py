@@ -2,8 +2,9 @@
 
     python benchmarks/progress.py [MEGABYTES] [TRAINER ...]
 
-A trainer is a name in the table of trainers, `pattern` for --pattern, or `all`. The default is
-maxtext. CPU seconds are given too, since they change less on a busy machine.
+A trainer is a name in the table of trainers, `bare-bar` for a bar with no loss, `pattern` for
+--pattern, or `all`. The default is maxtext. CPU seconds are given too, since they change
+less on a busy machine.
 
 The baseline is the script that one would write instead: a regular expression on every line.
 """
@@ -34,6 +35,7 @@ STEPS |= {
     "maxtext": STEP,
     "levanter": STEPS["levanter"].replace("1.50kit", "100Mit"),
     "tqdm": f"{BAR}\n",
+    "bare-bar": f"{BAR.replace(', loss=2.5', '')}\n",
     "transformers": f"{BAR}\n{TRANSFORMERS.lines[0].example}\n",
     "pattern": "iteration {} took 0.434 s\n",
 }

@@ -67,6 +67,10 @@ class TrainerFormat:
     first_step: int | None = 1
     """The number of its first step. None means 1, unless a step 0 is seen."""
 
+    @property
+    def cues(self) -> tuple[str, ...]:
+        return tuple(line.cue for line in self.lines)
+
 
 _GROUPS_OF_DIGITS = r"(?:,\d\d\d)*"
 _RATE = r"([\d.,]+)(s/[a-z]+|[a-z]+/s)"

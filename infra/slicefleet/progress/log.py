@@ -1,6 +1,7 @@
 """Everything that a log has said so far."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Protocol
 
 from pulumi_slicefleet import trainers
@@ -21,6 +22,9 @@ _DOUBT = {trainers.OTHER.name: 1, trainers.TQDM.name: 2}
 
 
 class Reader(Protocol):
+    cues: tuple[str, ...]
+    """A line that holds none of these says nothing to this reader."""
+
     def read(self, line: Line) -> Iterable[Event]:
         """What the line says. Nothing, if it is not this trainer's."""
 
@@ -59,14 +63,17 @@ class Log:
         self._leading = self._of_composer = Account()
         self._composer = composer.Parser(self._of_composer.fields)
         if pattern:
-            self._add_reader(lambda seen: custom.Reader(pattern, seen))
-            return
+            self._add_reader(partial(custom.Reader, pattern))
+        else:
+            self._add_known_readers()
+        self._by_cue = [(cue, each) for each in self._readers for cue in each[0].cues]
+
+    def _add_known_readers(self) -> None:
         self._add_reader(maxtext.Reader)
         self._readers.append((self._composer, self._of_composer))
         for each in trainers.TRAINERS:
             if each not in _WITH_OWN_READER:
-                account = Account()
-                self._readers.append((table.Reader(each, account.fields), account))
+                self._add_reader(partial(table.Reader, each))
         self._add_reader(bars.Reader)
 
     def add(self, line: Line) -> None:
@@ -78,7 +85,7 @@ class Log:
                 reader.forget()
                 account.run.start(line)
             return
-        for reader, account in self._readers:
+        for reader, account in self._readers_of(line.text):
             if events := [*reader.read(line)]:
                 self._apply(events, line, account)
                 break
@@ -98,6 +105,9 @@ class Log:
     def _add_reader(self, make: Callable[[SeenFields], Reader]) -> None:
         account = Account()
         self._readers.append((make(account.fields), account))
+
+    def _readers_of(self, text: str) -> Iterable[tuple[Reader, Account]]:
+        return dict.fromkeys([each for cue, each in self._by_cue if cue in text])
 
     def catch_up(self) -> None:
         """Take in the Composer block that is still open."""

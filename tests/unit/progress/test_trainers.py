@@ -334,6 +334,18 @@ def test_a_large_file_reads_as_its_lines_do(name, progress):
     assert report == {"ok": True, **measure(lines, Options()).to_json()}
 
 
+def test_a_long_bare_bar_does_not_hide_the_trainer_that_follows(progress):
+    lines = [*(bar(n, 9_000) for n in range(9_000)), "Config param steps: 9", *maxtext(range(2))]
+    report = progress(lines, "--json").json
+    assert (report["trainer"], report["totalSteps"]) == ("maxtext", 9)
+
+
+def test_a_long_loop_of_ones_own_is_read_to_its_end(progress):
+    lines = [*(bar(n, 9_000, more=", loss=2") for n in range(9_000)), "EXIT_CODE=3"]
+    report = progress(lines, "--json").json
+    assert (report["step"], report["exitCode"]) == (8_999, 3)
+
+
 @pytest.mark.parametrize("in_turn", [False, True])
 def test_every_drawing_of_a_line_belongs_to_the_host_in_its_prefix(in_turn, progress):
     def log(host, time):

@@ -13,6 +13,8 @@ from slicefleet.progress.formats.fields import SeenFields
 from slicefleet.progress.formats.table import Found, Patterns
 from slicefleet.progress.line import Line
 
+CUES = (*TQDM.cues, *TRANSFORMERS.cues)
+
 _TITLE = re.compile(r"([A-Za-z][\w /-]{0,60}): +\d+%\|")
 _NOT_TRAINING = re.compile(
     r"(?i)\b(?:(?:down|up)?load|fetch|resolv|sav|writ|map|filter|tokeniz|generat|extract"
@@ -44,6 +46,8 @@ class _Bar:
 
 
 class Reader:
+    cues: tuple[str, ...] = CUES
+
     def __init__(self, seen: SeenFields) -> None:
         self._seen = seen
         self._bars, self._losses = Patterns(TQDM), Patterns(TRANSFORMERS)
@@ -69,7 +73,7 @@ class Reader:
 
     def _read_bar(self, found: Found) -> list[Event]:
         text, step, total = found.match.string, found.count("step"), found.count("total")
-        title = named[1] if (named := _TITLE.search(text)) else ""
+        title = named[1] if (named := _TITLE.search(text, 0, found.match.start() + 1)) else ""
         if not (step and total) or _NOT_TRAINING.search(title):
             return []
         fields = SeenFields()

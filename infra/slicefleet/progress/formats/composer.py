@@ -11,7 +11,7 @@ from slicefleet.progress.formats.numbers import number_in, positive
 from slicefleet.progress.line import Line
 
 CUES = (
-    *(line.cue for line in COMPOSER.lines),
+    *COMPOSER.cues,
     "[sample=",
     "[token=",
     "[second=",
@@ -87,6 +87,8 @@ class Block:
 
 
 class Parser:
+    cues: tuple[str, ...] = CUES
+
     def __init__(self, seen: SeenFields) -> None:
         self.block: Block | None = None
         self._headless = Block(Line(""), {})
@@ -117,8 +119,6 @@ class Parser:
         return self._step(self._headless) if self._headless.fields else None
 
     def read(self, line: Line) -> Iterator[Event]:
-        if not any(cue in line.text for cue in CUES):
-            return
         if header := _HEADER.search(line.text):
             if self.block is None or header.groupdict() != self.block.header:  # else a copy
                 self._open(Block(line, header.groupdict()))

@@ -9,21 +9,14 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pulumi_slicefleet import trainers
-from pulumi_slicefleet.trainers import TrainerFormat
-from slicefleet.progress.formats import composer, maxtext, wrapper
+from slicefleet.progress.formats import bars, composer, maxtext, wrapper
 from slicefleet.progress.formats.custom import StepPattern
 
-
-def _cues_of(*formats: TrainerFormat) -> tuple[str, ...]:
-    return tuple(line.cue for each in formats for line in each.lines)
-
-
-_OF_MAXTEXT = (*_cues_of(trainers.MAXTEXT, trainers.TUNIX), *maxtext.CUES)
-_NEEDED_BY = {each.name: _cues_of(each) for each in trainers.TRAINERS} | {
-    trainers.MAXTEXT.name: _OF_MAXTEXT,
-    trainers.TUNIX.name: _OF_MAXTEXT,
+_NEEDED_BY = {each.name: each.cues for each in trainers.TRAINERS} | {
+    trainers.MAXTEXT.name: maxtext.CUES,
+    trainers.TUNIX.name: maxtext.CUES,
     trainers.COMPOSER.name: composer.CUES,
-    trainers.TRANSFORMERS.name: _cues_of(trainers.TRANSFORMERS, trainers.TQDM),
+    trainers.TRANSFORMERS.name: bars.CUES,
 }
 _ALL = (*dict.fromkeys(cue for cues in _NEEDED_BY.values() for cue in cues), *wrapper.CUES)
 _SURE_STEPS = [
@@ -36,6 +29,11 @@ _ANY_STEPS = [
     (line.cue, re.compile(line.pattern)) for line in trainers.lines_of(*trainers.SHOWS_WORK)
 ]
 _STEPS_TO_BE_SURE = 20
+_LOSSES_TO_BE_SURE = 1_000
+_OF_A_LOOP = (*trainers.OTHER.cues, *bars.CUES)
+_STEP_OF_A_LOOP = re.compile(
+    f"{trainers.TQDM.lines[0].step_only}.*{trainers.TQDM.loss}|{trainers.OTHER.lines[0].step_only}"
+)
 _STEP_LINE_LENGTH = 1_000
 _LARGE_BLOCK = 20_000
 
@@ -55,6 +53,7 @@ class Cues:
         self._pattern = pattern
         self._words = wrapper.CUES if pattern else _ALL
         self._steps_seen: Counter[str] = Counter()
+        self._losses_seen = 0
 
     def lines_in(self, block: str) -> list[str]:
         """The lines of `block` that may matter, in order."""
@@ -110,3 +109,9 @@ class Cues:
                     if self._steps_seen[name] == _STEPS_TO_BE_SURE:
                         self._words = (*_NEEDED_BY[name], *wrapper.CUES)
                         return
+            # A bare bar may be a download's, however long it runs. One with a loss is not.
+            if not self._steps_seen and _STEP_OF_A_LOOP.search(text, 0, _STEP_LINE_LENGTH):
+                self._losses_seen += 1
+                if self._losses_seen == _LOSSES_TO_BE_SURE:
+                    self._words = (*_OF_A_LOOP, *wrapper.CUES)
+                    return

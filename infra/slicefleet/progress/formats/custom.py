@@ -47,6 +47,8 @@ class StepPattern:
 
 
 class Reader:
+    cues: tuple[str, ...] = ("",)  # which every line holds
+
     def __init__(self, pattern: StepPattern, seen: SeenFields) -> None:
         self._pattern = pattern
         self._seen = seen

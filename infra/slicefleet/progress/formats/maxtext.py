@@ -10,8 +10,8 @@ from slicefleet.progress.formats.fields import SeenFields
 from slicefleet.progress.formats.numbers import count_in, number_in, positive
 from slicefleet.progress.line import Line
 
-CUES = ("deactivation step", "Num_devices", "estoring ", "Elastic attempt")
-"""Of the lines that are read here besides those in the table."""
+_OWN_CUES = ("deactivation step", "Num_devices", "estoring ", "Elastic attempt")
+CUES = (*MAXTEXT.cues, *TUNIX.cues, *_OWN_CUES)
 
 _STEP = re.compile(MAXTEXT_STEP.pattern)
 _PROFILED = "profiler activation/deactivation "
@@ -23,6 +23,8 @@ _FIELDS_LENGTH = 2_000
 
 class Reader:
     """Reads Tunix too. MaxText's post-training runs on it, and then counts from 1 as it does."""
+
+    cues: tuple[str, ...] = CUES
 
     def __init__(self, seen: SeenFields) -> None:
         self._seen = seen
@@ -50,7 +52,7 @@ class Reader:
             return [Start(), Setting("steps", steps)] if steps else [Start()]
         if devices := _DEVICES.search(line.text):
             return [Setting("devices", int(devices[1]))]
-        if any(cue in line.text for cue in CUES) and _RESTORE.search(line.text):
+        if any(cue in line.text for cue in _OWN_CUES) and _RESTORE.search(line.text):
             return [Start()]
         return self._from_tunix(line)
 

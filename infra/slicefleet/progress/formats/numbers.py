@@ -22,6 +22,8 @@ def positive(value: float | None) -> float | None:
 
 def count_in(text: str | None) -> int | None:
     """A count such as `1200`, `1,200` or, rounded as tqdm does, `1.20k`."""
+    if text and len(text) < 16 and text.isdecimal():  # the usual case, and far faster
+        return int(text)
     found = _COUNT.fullmatch(text.strip().replace(",", "").replace("_", "")) if text else None
     return round(float(found[1]) * _SCALES[found[2]]) if found else None
 

@@ -1,7 +1,7 @@
 """Reads the lines of any trainer that the table describes."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pulumi_slicefleet.trainers import Kind, TrainerFormat
 from slicefleet.progress.events import Event, Setting, TrainingStep
@@ -17,13 +17,12 @@ _BEFORE, _AFTER = 400, 2_000
 _NO_STEP_LINE = re.compile(r"(?i)\b(?:eval|val|test)[a-z]*[ _:]*$|\[[\d:]+<[^\]]*$")
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(NamedTuple):
     kind: Kind
     match: re.Match[str]
 
     def count(self, group: str) -> int | None:
-        return count_in(self.match.groupdict().get(group))
+        return count_in(self.match[group]) if group in self.match.re.groupindex else None
 
 
 class Patterns:
@@ -63,6 +62,7 @@ class Patterns:
 
 class Reader:
     def __init__(self, trainer: TrainerFormat, seen: SeenFields) -> None:
+        self.cues = trainer.cues
         self._trainer = trainer
         self._patterns = Patterns(trainer)
         self._seen = seen

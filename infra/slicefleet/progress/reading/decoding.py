@@ -21,7 +21,8 @@ _OTHER_ARCHIVES = {
     b"\xfd7zX": "xz -dc",
     b"BZh9": "bzip2 -dc",
 }
-_OF_A_POD = re.compile(r"^(\[pod/\S{1,300}\] )(?!.*\r\[pod/).*\r.*", re.M)
+_REDRAWN = re.compile(r"\r.*")
+_POD = re.compile(r"\[pod/\S{1,300}\] ")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[ -/]?[@-~]")
 
 
@@ -55,10 +56,14 @@ def drawings_as_lines(text: str) -> str:
     """A bar redraws its line after a carriage return, and kubectl names the pod once a line."""
     if "\r" not in text:
         return text
-    text = text.replace("\r\n", "\n")
-    if "[pod/" in text:
-        text = _OF_A_POD.sub(lambda line: line[0].replace("\r", f"\n{line[1]}"), text)
-    return text.replace("\r", "\n")
+    return _REDRAWN.sub(_each_with_its_pod, text.replace("\r\n", "\n"))
+
+
+def _each_with_its_pod(drawings: re.Match[str]) -> str:
+    text = drawings.string
+    pod = _POD.match(text, text.rfind("\n", 0, drawings.start()) + 1)
+    prefix = pod[0] if pod and "\r[pod/" not in drawings[0] else ""
+    return drawings[0].replace("\r", f"\n{prefix}")
 
 
 def without_colour(text: str) -> str:

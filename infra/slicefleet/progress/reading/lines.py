@@ -10,9 +10,10 @@ from slicefleet.progress.reading.decoding import drawings_as_lines, without_colo
 
 _PREFIX_LENGTH = 300
 
-_HOST = re.compile(r"\[pod/([^/\]]+)|\bip=([\w.:]+)|\[(rank\d+)\]")
+# Each alternative starts with a plain character, which lets the search skip to it.
+_HOST = re.compile(r"\[pod/([^/\]]+)|i(?<!\wi)p=([\w.:]+)|\[(rank\d+)\]")
 _POD_SUFFIX = re.compile(r"(?<=\d)-[a-z0-9]{5}$")
-_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
+_ISO_TIME = re.compile(r"\d\d\d\d-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _ABSL_TIME = re.compile(r"[IWEF](\d\d)(\d\d) (\d\d:\d\d:\d\d\.\d+)")
 
 

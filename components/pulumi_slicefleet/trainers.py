@@ -72,6 +72,18 @@ class TrainerFormat:
         return tuple(line.cue for line in self.lines)
 
 
+def _not_ending_in(*endings: str) -> str:
+    """The end of a word that has none of these endings, spelt out since RE2 has no lookbehind."""
+    before: dict[str, str] = {}
+    for ending in endings:
+        for at, letter in enumerate(ending):
+            before[ending[at + 1 :]] = before.get(ending[at + 1 :], "") + letter
+    before[""] += " "
+    return "|".join(f"[^{''.join(sorted(set(each)))}]{rest}" for rest, each in before.items())
+
+
+# As in `eval loss: nan`, `best loss: inf` or `stops if loss = nan`, which a healthy run may print.
+_OF_OTHER_LOSSES = ("val", "valid", "dation", "uation", "est", "min", "if")
 _GROUPS_OF_DIGITS = r"(?:,\d\d\d)*"
 _RATE = r"([\d.,]+)(s/[a-z]+|[a-z]+/s)"
 _ROUNDED = r"[0-9.]+[kM]?"
@@ -296,10 +308,7 @@ OTHER = TrainerFormat(
             "step 12: loss 2.5",
         ),
     ),
-    # After any other word, as in `best loss: inf` or `eval loss: nan`, it is another loss.
-    r"(?:^ *|,|[^A-Za-z ] +|\d[A-Za-z/]+ *|"
-    r"\b(?:[Tt]rain(?:ing)?|[Aa]v(?:g|erage)|[Mm]ean|[Tt]otal|[Bb]atch|INFO|nan|inf) +)"
-    r"[Ll]oss[ =:]+",
+    rf"(?i:(?:^ *|,|(?:{_not_ending_in(*_OF_OTHER_LOSSES)}) +)loss[ =:]+)",
     first_step=None,
 )
 

@@ -47,6 +47,7 @@ def test_an_example_fits_its_own_line_and_raises_no_alert(trainer):
         "Starting from scratch, best loss: inf",
         "No checkpoint found (step=0, best loss=inf)",
         "step 100: eval loss: nan",
+        "Validation  Loss: nan",
         "step 100: loss 2.5, best loss inf",
         "Train step 0 eval loss: nan - eval perplexity: nan",
         "WARNING: will stop if loss = nan",
@@ -64,6 +65,8 @@ def test_a_healthy_trainers_other_losses_raise_no_alert(line):
         "step 12: train loss nan, val loss nan",
         "step: 12, lr: 0.1, Training Loss: NaN",
         "step 12 lr 0.1 loss nan",
+        "step 12 | lm loss: nan",
+        "step 12 total loss nan",
         "completed step: 3, seconds: 1.0, TFLOP/s: 9.1, loss: nan",
     ],
 )

@@ -199,6 +199,21 @@ CASES = {
         [bar(50), "{'loss': nan, 'epoch': 1}", *map(bar, range(41, 50))],
         {"state": "running", "loss": None, "restarts": 1},
     ),
+    "Transformers, whose rate counts the steps that it restored": (
+        [
+            f"55%|#| {5000 + n}/9000 [00:{2 * n:02}<00:01, {0.5 + 900 * 0.6**n:.2f}it/s]"
+            for n in range(1, 30)
+        ],
+        {"step_seconds": approx(2, rel=0.1)},
+    ),
+    "Keras, while another host starts": (
+        ["[pod/a/c] Epoch 2/4", "[pod/b/c] slicefleet start: now", f"[pod/a/c] {keras(10)}"],
+        {"step": 60},
+    ),
+    "Keras, saved with a line for each drawing": (
+        ["[pod/a/c] Epoch 2/4", "[pod/a/c] ", keras(10)],
+        {"step": 60},
+    ),
     "Transformers, stopped early": (
         [*transformers(range(10, 51, 10)), TRAINED, bar(50)],
         {"state": "finished", "step": 50},

@@ -21,6 +21,7 @@ _NOT_TRAINING = re.compile(
     r"|eval|val|test|predict|sanity)"
 )
 _ELAPSED = re.compile(r"\[(?:(\d{1,6}):)?(\d\d):(\d\d)<")
+_STEPS_TO_SETTLE = 50
 
 
 @dataclass
@@ -36,6 +37,15 @@ class _Bar:
         if self.title != other.title:  # as with each epoch
             return self.total == other.total and _words(self.title) == _words(other.title)
         return self.total == other.total and not self.step >= self.total > other.step
+
+    def has_false_rate(self, first: "_Bar") -> bool:
+        """A resumed bar leaps to its step, and its smoothed rate counts those steps for a while."""
+        if not first.step < self.step < first.step + _STEPS_TO_SETTLE:
+            return False
+        # The elapsed time is in whole seconds.
+        pace = (self.elapsed - first.elapsed - 1) / (self.step - first.step)
+        has_leapt = first.step > 1 and first.step * pace > 2 * (first.elapsed + 1)
+        return has_leapt and pace > 1.1 * (self.seconds or 0)
 
     def gives_way_to(self, other: "_Bar") -> bool:
         if self.has_loss != other.has_loss:
@@ -54,13 +64,14 @@ class Reader:
         self._trainer = TQDM.name
         self._epochs = TitledEpochs()
         self._bar: _Bar | None = None
+        self._first_drawing: _Bar | None = None
         self._passed_over: _Bar | None = None
         self._loss: float | None = None
         """The last that was printed. It stands for the hundreds of steps until the next."""
         self._has_ended = False
+        """A run has ended or started again, so the next loss may be that of another bar."""
 
     def forget(self) -> None:
-        """The same bar may be drawn again, so it is followed until a loss comes with another."""
         self._has_ended, self._loss, self._passed_over = True, None, None
 
     def read(self, line: Line) -> list[Event]:
@@ -112,9 +123,13 @@ class Reader:
         return [*self._follow(self._bar), End()]
 
     def _follow(self, bar: _Bar) -> list[Event]:
+        is_anew = self._bar is None or bar.step < self._bar.step or bar.elapsed < self._bar.elapsed
+        if self._first_drawing is None or is_anew or bar.total != self._first_drawing.total:
+            self._first_drawing = bar
+        seconds = None if bar.has_false_rate(self._first_drawing) else bar.seconds
         self._bar, self._passed_over = bar, None
         step, length = self._epochs.place(bar.title, bar.step, bar.total)
-        return [length, TrainingStep(self._trainer, step, seconds=bar.seconds, loss=self._loss)]
+        return [length, TrainingStep(self._trainer, step, seconds=seconds, loss=self._loss)]
 
 
 def _words(title: str) -> str:

@@ -1,7 +1,7 @@
 """Reads the lines of any trainer that the table describes."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from pulumi_slicefleet.trainers import Kind, TrainerFormat
 from slicefleet.progress.events import Event, Setting, TrainingStep
@@ -17,7 +17,8 @@ _BEFORE, _AFTER = 400, 2_000
 _NO_STEP_LINE = re.compile(r"(?i)\b(?:eval|val|test)[a-z]*[ _:]*$|\[[\d:]+<[^\]]*$")
 
 
-class Found(NamedTuple):
+@dataclass(slots=True)
+class Found:
     kind: Kind
     match: re.Match[str]
 
@@ -67,11 +68,12 @@ class Reader:
         self._patterns = Patterns(trainer)
         self._seen = seen
         self._first_step = 1 if trainer.first_step is None else trainer.first_step
+        self._epochs: dict[str | None, Epoch] = {}
+        """By host. Under None is the latest of any, for a line that has lost its prefix."""
         self.forget()
 
     def forget(self) -> None:
         self._clock = Clock()
-        self._epochs: dict[str | None, Epoch] = {}
         self._measured = MeasuredEpochs()
         self._first_mean_at: int | None = None
 
@@ -81,7 +83,8 @@ class Reader:
             return []
         step, total = found.count("step"), found.count("total")
         if found.kind == "epoch" and (line.host in self._epochs or len(self._epochs) < MOST_HOSTS):
-            self._epochs[line.host] = Epoch(found.count("epoch") or 1, found.count("epochs") or 1)
+            epoch = Epoch(found.count("epoch") or 1, found.count("epochs") or 1)
+            self._epochs[line.host] = self._epochs[None] = epoch
         if step is None:
             return [Setting("steps", total)] if total else []
         if found.kind == "likely-step" and _NO_STEP_LINE.search(

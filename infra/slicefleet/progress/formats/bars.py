@@ -87,7 +87,7 @@ class Reader:
         title = named[1] if (named := _TITLE.search(text, 0, found.match.start() + 1)) else ""
         if not (step and total) or _NOT_TRAINING.search(title):
             return []
-        fields = SeenFields()
+        fields = SeenFields()  # kept only if this is the bar to follow
         figures = self._bars.figures(found, fields)
         bar = _Bar(title, total, step, _elapsed(text), figures.get("seconds"), "loss" in figures)
         last = self._bar

@@ -31,11 +31,16 @@ _ANY_STEPS = [
 _STEPS_TO_BE_SURE = 20
 _LOSSES_TO_BE_SURE = 1_000
 _OF_A_LOOP = (*trainers.OTHER.cues, *bars.CUES)
-_STEP_OF_A_LOOP = re.compile(
-    f"{trainers.TQDM.lines[0].step_only}.*{trainers.TQDM.loss}|{trainers.OTHER.lines[0].step_only}"
+_LOOP_LOSSES = (
+    re.compile(f"{trainers.TQDM.lines[0].pattern}.*{trainers.TQDM.loss}"),
+    re.compile(trainers.OTHER.lines[0].pattern),
 )
 _STEP_LINE_LENGTH = 1_000
 _LARGE_BLOCK = 20_000
+
+
+def _is_loss_of_a_loop(text: str) -> bool:
+    return "oss" in text and any(each.search(text, 0, _STEP_LINE_LENGTH) for each in _LOOP_LOSSES)
 
 
 def _possible_in(block: str, cues: Iterable[str]) -> Iterable[str]:
@@ -110,7 +115,7 @@ class Cues:
                         self._words = (*_NEEDED_BY[name], *wrapper.CUES)
                         return
             # A bare bar may be a download's, however long it runs. One with a loss is not.
-            if not self._steps_seen and _STEP_OF_A_LOOP.search(text, 0, _STEP_LINE_LENGTH):
+            if not self._steps_seen and _is_loss_of_a_loop(text):
                 self._losses_seen += 1
                 if self._losses_seen == _LOSSES_TO_BE_SURE:
                     self._words = (*_OF_A_LOOP, *wrapper.CUES)

@@ -7,7 +7,7 @@ Trainer = Literal["maxtext", "composer"] | str
 """Any name in the table of trainers, or `pattern` for the user's own."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # frozen, it would take four times as long to make
 class TrainingStep:
     """One training step. A field is None where the log does not give it."""
 

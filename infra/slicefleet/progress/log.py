@@ -60,6 +60,7 @@ class Log:
     ) -> None:
         self._on_step = on_step
         self._readers: list[tuple[Reader, Account]] = []
+        self._usual: tuple[Reader, Account] | None = None
         self._leading = self._of_composer = Account()
         self._composer = composer.Parser(self._of_composer.fields)
         if pattern:
@@ -107,12 +108,23 @@ class Log:
         self._readers.append((make(account.fields), account))
 
     def _readers_of(self, text: str) -> Iterable[tuple[Reader, Account]]:
-        return dict.fromkeys([each for cue, each in self._by_cue if cue in text])
+        """Those that may know the line. A trainer's own is asked first once it leads."""
+        if self._usual:
+            yield self._usual
+        for each in dict.fromkeys([each for cue, each in self._by_cue if cue in text]):
+            if each is not self._usual:
+                yield each
 
     def catch_up(self) -> None:
         """Take in the Composer block that is still open."""
         if self._composer.block:
             self._apply(self._composer.news(), self._composer.block.line, self._of_composer)
+
+    def _lead(self, account: Account, step: TrainingStep) -> None:
+        self._leading = account
+        self._on_step(step.number)
+        if step.trainer not in _DOUBT and not (self._usual and self._usual[1] is account):
+            self._usual = next(each for each in self._readers if each[1] is account)
 
     def _apply(self, events: Iterable[Event], line: Line, account: Account) -> None:
         for event in events:
@@ -121,8 +133,7 @@ class Log:
                     account.run.add(event, line)
                     account.step_lines += 1
                     if account is self._leading or account.weight > self._leading.weight:
-                        self._leading = account
-                        self._on_step(event.number)
+                        self._lead(account, event)
                 case Setting(name, value):
                     account.settings[name] = value
                 case Start():

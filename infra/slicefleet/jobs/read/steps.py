@@ -14,7 +14,7 @@ from pulumi_slicefleet.trainers import TRAINERS, Kind, TrainerFormat, for_cloud_
 from slicefleet.jobs.read.cloud_logging import LogLine, StoredLogs
 from slicefleet.jobs.read.cluster import JobCluster
 from slicefleet.jobs.read.logs import PodLog
-from slicefleet.progress.formats.epochs import Epochs
+from slicefleet.progress.formats.epochs import Epoch
 from slicefleet.progress.formats.table import Patterns
 from slicefleet.progress.reading.decoding import without_colour
 
@@ -63,7 +63,8 @@ class _Counter:
     """One trainer's steps, counted from the start of the run and not of the epoch."""
 
     def __init__(self, trainer: TrainerFormat, *, is_cut: bool) -> None:
-        self._patterns, self._epochs = Patterns(trainer), Epochs()
+        self._patterns = Patterns(trainer)
+        self._epoch: Epoch | None = None
         self._lacks_epoch = is_cut and any(line.kind == "epoch" for line in trainer.lines)
 
     def step_in(self, text: str) -> int | None:
@@ -71,11 +72,13 @@ class _Counter:
             return None
         step, total, own_epoch = map(found.count, ("step", "total", "epoch"))
         if found.kind == "epoch":
-            self._epochs.begin(own_epoch, found.count("epochs"))
+            self._epoch = Epoch(own_epoch or 1, found.count("epochs") or 1)
             self._lacks_epoch = False
         if step is None or found.kind not in _STEPS or self._lacks_epoch:
             return None
         if own_epoch:
             return (own_epoch - 1) * (total or 0) + step
-        placed = self._epochs.place(step, total)
+        if self._epoch is None or total is None:
+            return step
+        placed = self._epoch.place(step, total)
         return placed[0] if placed else None

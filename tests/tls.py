@@ -1,5 +1,6 @@
 """The rig's certificate authority, and HTTPS servers that it vouches for."""
 
+import atexit
 import datetime
 import functools
 import ipaddress
@@ -103,4 +104,5 @@ def _certificate(name: x509.Name, key: ec.EllipticCurvePrivateKey) -> x509.Certi
 def _write(pem: bytes) -> Path:
     with tempfile.NamedTemporaryFile(suffix=".pem", delete=False) as file:
         file.write(pem)
+    atexit.register(Path(file.name).unlink, missing_ok=True)
     return Path(file.name)

@@ -17,7 +17,7 @@ from pulumi_slicefleet.recovery.hosts import Fault, Flavor, Host, Slice, are_man
 from pulumi_slicefleet.recovery.jobs import GIVEN_UP, TrainingJob, is_out_of_time
 from pulumi_slicefleet.recovery.ledger import Ledger, chips_by_holder
 from pulumi_slicefleet.recovery.quota import Claim
-from pulumi_slicefleet.recovery.roster import Roster, is_over, oldest_attempt
+from pulumi_slicefleet.recovery.roster import Roster, is_over, oldest_attempt, unrecorded
 from pulumi_slicefleet.recovery.workers import Worker
 from pulumi_slicefleet.spec import job_labels, names
 from pulumi_slicefleet.spec.job_layout import is_up
@@ -178,6 +178,8 @@ class Controller:
         """True if it changed the JobSet, which is then out of date until the next round."""
         if job.why_to_give_up() or not is_over(job, own := oldest_attempt(job, workers)):
             return False
+        if _owes_a_restart(job, own, workers):
+            return False
         attempt = diagnose(job, own, job.attempts[-1].number + 1 if job.attempts else 1)
         metadata = {
             "resourceVersion": job.jobset["metadata"]["resourceVersion"],
@@ -238,6 +240,17 @@ def _closing(host: Host, why: str | None) -> Json:
         "metadata": marks,
         "spec": {"unschedulable": bool(why) or names.CLOSED_LABEL in host.labels},
     }
+
+
+def _owes_a_restart(job: TrainingJob, attempt: Sequence[Worker], workers: Sequence[Worker]) -> bool:
+    """Kueue may remove the pods of a broken slice before the restart is counted.
+
+    Once the attempt is recorded its fault is forgotten, so the count comes first. A job with no
+    cap that has already begun again is left to run.
+    """
+    if job.has_ended or attempt[0].restart != job.restarts or not any(e.fault for e in attempt):
+        return False
+    return job.is_capped or len(unrecorded(job, workers)) == len(attempt)
 
 
 def _unfit_under(

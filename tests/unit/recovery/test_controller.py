@@ -9,6 +9,7 @@ from pulumi_slicefleet.recovery.hosts import Flavor, Host
 from pulumi_slicefleet.recovery.jobs import TrainingJob
 from pulumi_slicefleet.recovery.quota import Claim
 from pulumi_slicefleet.recovery.workers import Worker
+from pulumi_slicefleet.spec.job_labels import AUTOMATIC
 from pulumi_slicefleet.spec.names import BROKEN_LABEL, CLOSED_LABEL, POOL_LABEL
 
 NOW = 1000
@@ -105,16 +106,42 @@ def worker(index, node, job="run"):
     return Worker(f"uid-{index}", "default", f"pod-{index}", job, 0, 0, index, NOW, node)
 
 
-def test_a_job_with_only_some_workers_on_an_unfit_slice_is_moved_at_no_cost():
+def our_job(rule="capped", restarts=0):
+    """If it is capped, it may never restart."""
     part = {"name": "slice-job", "template": {"spec": {"parallelism": 2}}}
     metadata = {"name": "run", "namespace": "default", "uid": "u", "resourceVersion": "1"}
     metadata |= {
         "creationTimestamp": "1970-01-01T00:00:00Z",
-        "annotations": {"slicefleet/restarts": "capped"},
+        "annotations": {"slicefleet/restarts": rule},
     }
-    job = TrainingJob(
-        {"metadata": metadata, "spec": {"failurePolicy": {}, "replicatedJobs": [part]}}
-    )
+    spec = {"failurePolicy": {}, "replicatedJobs": [part]}
+    return TrainingJob({"metadata": metadata, "spec": spec, "status": {"restarts": restarts}})
+
+
+@pytest.mark.parametrize(
+    ("rule", "status"), [(AUTOMATIC, {"restarts": 1}), ("capped", {"terminalState": "Failed"})]
+)
+def test_a_lost_host_counts_as_a_restart_though_kueue_has_removed_the_pods_first(rule, status):
+    asked = Recorder()
+    controller = Controller(asked, [FLAVOR])
+    hosts = [*whole(0), host(1, 0), host(1, 1, ready="Unknown")]
+    closed = [*whole(0), *(replace(each, is_cordoned=True) for each in hosts[2:])]
+    workers = [replace(worker(n, f"1-{n}"), is_ready=True) for n in range(2)]
+
+    def patches_of_the_job(hosts, job, present=(), gone=()):
+        asked.clear()
+        controller.act(View(NOW, hosts, [job], present, gone, [], []))
+        return [body for _, name, body in asked if name in ("run", "status")]
+
+    assert patches_of_the_job(hosts, our_job(rule), present=workers) == []
+    (patch,) = patches_of_the_job(closed, our_job(rule), gone=workers)
+    assert status.items() <= patch.get("status", {}).items()
+    (patch,) = patches_of_the_job(closed, our_job(rule, restarts=1))
+    assert "dead-host" in patch["metadata"]["annotations"]["slicefleet/attempts"]
+
+
+def test_a_job_with_only_some_workers_on_an_unfit_slice_is_moved_at_no_cost():
+    job = our_job()
     hosts = [*whole(0), *(host(1, each, is_cordoned=True) for each in range(2))]
 
     def restarts(*nodes):

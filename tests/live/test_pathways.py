@@ -64,7 +64,8 @@ def test_a_job_is_placed_followed_guarded_moved_off_a_dead_host_and_finished(com
     assert me.job("logs", "rl", "--slice", 1, "--worker", 1).out == "a worker's line\n"
     status = company.slicefleet("status", "mixed", "--json").json
     assert [len(job["pools"]) for job in status["jobs"]] == [2]
-    assert status["cpuPools"][1]["work"] == ["default/rl"]
+    work = [(each["name"], each["work"]) for each in status["cpuPools"]]
+    assert work == [("mixed-data", []), ("mixed-pathways", ["default/rl"])]
 
     hosts, node = Hosts(company), workers[-1]["spec"]["nodeName"]
     broken = hosts.pool_of(node)

@@ -53,7 +53,9 @@ class FleetStatus:
     @property
     def cpu_pools(self) -> list[LivePool]:
         pools = self.cluster.pools.values() if self.cluster else ()
-        return [pool for pool in pools if pool.cpu_pool and pool.fleet == self.spec.name]
+        ours = (pool for pool in pools if pool.cpu_pool and pool.fleet == self.spec.name)
+        # GKE lists them as they were made, and they are made side by side.
+        return sorted(ours, key=lambda pool: pool.name)
 
     @property
     def system_pool(self) -> LivePool | None:

@@ -134,6 +134,28 @@ def test_with_no_slice_to_go_to_a_job_waits_holds_nothing_and_evicts_no_equal(me
     assert verdict(attempts(me, "train", 1)[0])[:2] == ("repair", "infrastructure")
 
 
+def test_a_broken_slice_stays_out_of_the_quota_when_kueues_refusal_comes_late(hosts, fleet):
+    kube = fleet.kube
+    hosts.delete_nodes(SHARED[0])
+    name = wait_for("a placeholder", lambda: placeholders(fleet))[0]["metadata"]["name"]
+
+    def placeholder():
+        return kube.get("workloads", name, NAMESPACE)
+
+    # What Kueue's scheduler writes of a Workload that it took up while that was still pending.
+    late = {"status": "False", "reason": "Pending"}
+    conditions = [
+        each | late if each["type"] == "QuotaReserved" else each
+        for each in placeholder()["status"]["conditions"]
+    ]
+    kube.patch("workloads", f"{name}/status", {"status": {"conditions": conditions}}, NAMESPACE)
+
+    wait_for("it to hold its quota again", lambda: is_true(placeholder(), "QuotaReserved"))
+    jobsets.submit(kube, "theirs", SLICE, 3)
+    assert "insufficient unused quota" in jobsets.wait_refused(kube, "theirs")
+    hosts.bring_back(SHARED[0])
+
+
 def test_nothing_is_admitted_onto_a_broken_slice_and_only_our_cordons_are_undone(hosts, fleet):
     kube = fleet.kube
     mine, other = (node["metadata"]["name"] for node in fleet.cluster.nodes.of(SHARED[0]))

@@ -60,6 +60,7 @@ class Controller:
         if entry := self._ledger.entry(view.now, chips):
             _log.info(entry.as_line())
         evictions = {claim.job_uid: claim.eviction for claim in view.claims}
+        giving_way: Sequence[tuple[Claim, str]] = ()
         if not self._holds(slices, view.now):
             unfit = {pool: why for pool, s in slices.items() if (why := s.why_unfit(view.now))}
             self._close_and_open(slices, unfit)
@@ -78,17 +79,22 @@ class Controller:
                 ]
                 self._remove_stuck_pods(workers[job.uid], hosts)
             # Before any restart, or a waiting job could be admitted to what that one lets go of.
-            self._mind_the_quota(view, slices, unfit, jobs, workers)
+            giving_way = self._mind_the_quota(view, slices, unfit, jobs, workers)
+        to_restart = {job.uid for job in jobs if _fault_of(job, workers[job.uid])}
         for job in view.jobs:
             try:
                 if job.is_ours and self._record(job, workers[job.uid]):
                     continue
                 if job.is_suspended and is_out_of_time(evictions.get(job.uid, {})):
                     self._end_out_of_time(job, view.now)
-                elif job.is_ours:
-                    self._steer(job, workers[job.uid], slices, view.now)
+                elif job.is_ours and self._steer(job, workers[job.uid], slices, view.now):
+                    to_restart.discard(job.uid)
             except Exception:  # a JobSet is anyone's to write, and must hold up no other
                 _log.exception("Cannot look after %s/%s.", *job.key)
+        # An eviction keeps the JobSet changing, and a restart that came after it could be lost.
+        for claim, why in giving_way:
+            if claim.job_uid not in to_restart:
+                self._queue_again(claim, why, view.now)
 
     def _holds(self, slices: Mapping[str, Slice], now: float) -> bool:
         if (is_holding := are_many_dark(slices.values(), now)) != self._is_holding:
@@ -116,9 +122,10 @@ class Controller:
         unfit: Mapping[str, str],
         jobs: Sequence[TrainingJob],
         workers: Mapping[str, Sequence[Worker]],
-    ) -> None:
+    ) -> Sequence[tuple[Claim, str]]:
+        """Take the lost slices out of it. Gives the claims that then no longer fit, and why."""
         if (queue := quota.placeholders_queue(view.queues)) is None:
-            return
+            return ()
         pools, queue_name = {host.name: host.pool for host in view.hosts}, queue["metadata"]["name"]
         at_work, ours = [w for w in view.workers if w.is_at_work], {job.key for job in jobs}
         in_use = {pools.get(each.node) for each in at_work}
@@ -143,11 +150,12 @@ class Controller:
                 why = _why_it_waits({pool: lost[pool] for pool in own & lost.keys()})
                 claims = quota.giving_way(flavor, usable, view.claims, unplaced)
                 evictions += [(claim, why) for claim in claims]
-        if self._keep_placeholders(wanted, queue_name, view):
-            for claim, why in evictions:
-                path = kinds.WORKLOADS.path(claim.name, "status", namespace=claim.namespace)
-                if self._api.change("PATCH", path, claim.evicting(why, view.now)):
-                    _log.info("Queuing %s again. %s", claim.name, why)
+        return evictions if self._keep_placeholders(wanted, queue_name, view) else ()
+
+    def _queue_again(self, claim: Claim, why: str, now: float) -> None:
+        path = kinds.WORKLOADS.path(claim.name, "status", namespace=claim.namespace)
+        if self._api.change("PATCH", path, claim.evicting(why, now)):
+            _log.info("Queuing %s again. %s", claim.name, why)
 
     def _keep_placeholders(self, wanted: Mapping[str, Flavor], queue: str, view: View) -> bool:
         """True once all are admitted."""
@@ -204,16 +212,17 @@ class Controller:
 
     def _steer(
         self, job: TrainingJob, workers: Sequence[Worker], slices: Mapping[str, Slice], now: float
-    ) -> None:
+    ) -> bool:
+        """True if it changed the JobSet."""
         current = [each for each in workers if each.restart == job.restarts]
         if job.has_ended:
-            return
+            return False
         if why := job.why_to_give_up():
             patch = job.failing(GIVEN_UP, why, now)
-        elif fault := next((each.fault for each in current if each.fault), None):
+        elif fault := _fault_of(job, workers):
             left = (slices[pool] for pool in {e.pool for e in current if e.fault} & slices.keys())
             if any(each.why_unfit(now) and not each.is_closed for each in left):
-                return  # or it could land there again
+                return False  # or it could land there again
             has_begun = any(e.was_ready for e in current if (e.slice, e.index) == (0, 0))
             why = fault.detail
             patch = job.restarting("BrokenSlice", why, now, counts=has_begun)
@@ -223,11 +232,12 @@ class Controller:
         elif job.counted_restarts > MOST_IN_A_ROW and job.attempts and not job.is_capped:
             patch = job.forgiven()
         else:
-            return
+            return False
         namespace, name = job.key
         path = kinds.JOBSETS.path(name, "status", namespace=namespace)
-        if self._api.change("PATCH", path, patch) and why:
+        if (is_changed := self._api.change("PATCH", path, patch)) and why:
             _log.info("Stopping this attempt of %s. %s", name, why)
+        return is_changed
 
 
 def _closing(host: Host, why: str | None) -> Json:
@@ -240,6 +250,11 @@ def _closing(host: Host, why: str | None) -> Json:
         "metadata": marks,
         "spec": {"unschedulable": bool(why) or names.CLOSED_LABEL in host.labels},
     }
+
+
+def _fault_of(job: TrainingJob, workers: Sequence[Worker]) -> Fault | None:
+    """One for which its current attempt has to stop."""
+    return next((e.fault for e in workers if e.fault and e.restart == job.restarts), None)
 
 
 def _owes_a_restart(job: TrainingJob, attempt: Sequence[Worker], workers: Sequence[Worker]) -> bool:

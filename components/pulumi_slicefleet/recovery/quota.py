@@ -55,7 +55,9 @@ class Claim:
 
     def chips_of(self, flavor: Flavor) -> int:
         """Those that it holds, and is not about to give back."""
-        return 0 if self.eviction else self._reserved(flavor)
+        # Kueue goes by the condition: an admission can stand in the status without it.
+        is_held = if_true(self.workload, "QuotaReserved") and not self.eviction
+        return self._reserved(flavor) if is_held else 0
 
     def chips_in_use(self, flavor: Flavor) -> int:
         """From its admission until its pods have stopped."""
@@ -122,9 +124,10 @@ def placeholder_names(flavor: Flavor, count: int, queue: str) -> Sequence[str]:
 
 
 def placeholder(name: str, flavor: Flavor, queue: str) -> Json:
-    """It asks for something that no queue has, so Kueue's scheduler leaves it alone.
+    """It asks for something that no queue has, so Kueue's scheduler never admits it.
 
-    It still names a queue, or its end would not have Kueue look at the waiting jobs again.
+    It still names a queue, or its end would not have Kueue look at the waiting jobs again. So the
+    scheduler refuses it once, and may write that over the admission, which is then made again.
     """
     limits = {names.TPU_RESOURCE: flavor.chips_per_vm, names.BROKEN_LABEL: 1}
     pod = {"containers": [{"name": "none", "resources": {"limits": limits}}]}

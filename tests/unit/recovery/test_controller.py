@@ -4,22 +4,27 @@ from dataclasses import replace
 
 import pytest
 
+from pulumi_slicefleet.clients.conditions import condition
+from pulumi_slicefleet.recovery import quota
 from pulumi_slicefleet.recovery.controller import Controller, View
 from pulumi_slicefleet.recovery.hosts import Flavor, Host
 from pulumi_slicefleet.recovery.jobs import TrainingJob
 from pulumi_slicefleet.recovery.quota import Claim
 from pulumi_slicefleet.recovery.workers import Worker
-from pulumi_slicefleet.spec.job_labels import AUTOMATIC
-from pulumi_slicefleet.spec.names import BROKEN_LABEL, CLOSED_LABEL, POOL_LABEL
+from pulumi_slicefleet.spec.job_labels import AUTOMATIC, JOB_UID_LABEL
+from pulumi_slicefleet.spec.names import BROKEN_LABEL, CLOSED_LABEL, POOL_LABEL, RECOVERY_NAMESPACE
 
 NOW = 1000
 FLAVOR = Flavor("v5e", {"type": "v5e"}, vms=2, chips_per_vm=4)
 
 
 class Recorder(list):
+    refuses = None
+    """A collection whose objects have always changed meanwhile."""
+
     def change(self, method, path, body=None):
         self.append((method, path.rpartition("/")[2], body))
-        return True
+        return self.refuses not in path.split("/")
 
 
 def host(pool, index, labels=(), **more):
@@ -31,15 +36,16 @@ def whole(*pools):
     return [host(pool, index) for pool in pools for index in range(2)]
 
 
-def changes(hosts, slices, flavor=FLAVOR, jobs=(), workers=(), claims=()):
-    quota = {
+def changes(hosts, slices, flavor=FLAVOR, jobs=(), workers=(), claims=(), refuses=None):
+    chips = {
         "name": "v5e",
         "resources": [{"name": "google.com/tpu", "nominalQuota": str(8 * slices)}],
     }
     asked = Recorder()
+    asked.refuses = refuses
     queue = {
         "metadata": {"name": "cluster-queue"},
-        "spec": {"resourceGroups": [{"flavors": [quota]}]},
+        "spec": {"resourceGroups": [{"flavors": [chips]}]},
     }
     Controller(asked, [flavor]).act(
         View(
@@ -81,6 +87,25 @@ def test_one_bad_host_closes_its_whole_slice_and_takes_it_out_of_the_quota(troub
 def test_a_slice_that_up_has_left_out_of_the_quota_is_not_taken_out_twice():
     assert placeholders(changes([*whole(0), host(1, 0)], 1)) == 0
     assert placeholders(changes(whole(0), 3)) == 2
+
+
+def admitted(name, namespace, labels=()):
+    """The Workload of one slice."""
+    metadata = {"name": name, "namespace": namespace, "labels": dict(labels)}
+    metadata |= {"resourceVersion": "1", "creationTimestamp": "1970-01-01T00:00:00Z"}
+    status = quota.admission(FLAVOR, "cluster-queue", NOW)
+    return Claim.of({"metadata": metadata, "spec": {}, **status})
+
+
+def test_a_placeholder_is_admitted_again_when_kueues_late_refusal_undoes_it():
+    claim = admitted("broken-v5e-0", RECOVERY_NAMESPACE)
+    assert changes(whole(0), 2, claims=[claim]) == []
+
+    condition(claim.workload, "QuotaReserved").update(status="False", reason="Pending")
+
+    assert changes(whole(0), 2, claims=[claim]) == [
+        ("PATCH", "status", quota.admission(FLAVOR, "cluster-queue", NOW))
+    ]
 
 
 def test_a_flex_start_slice_that_waits_for_capacity_is_not_broken():
@@ -138,6 +163,30 @@ def test_a_lost_host_counts_as_a_restart_though_kueue_has_removed_the_pods_first
     assert status.items() <= patch.get("status", {}).items()
     (patch,) = patches_of_the_job(closed, our_job(rule, restarts=1))
     assert "dead-host" in patch["metadata"]["annotations"]["slicefleet/attempts"]
+
+
+@pytest.mark.parametrize(
+    ("is_closed", "refuses", "expected"),
+    [
+        (False, None, []),
+        (True, "jobsets", ["RestartingJobSet"]),
+        (True, None, ["RestartingJobSet", "Evicted"]),
+    ],
+)
+def test_a_job_is_queued_again_only_once_its_restart_is_counted(is_closed, refuses, expected):
+    hosts = [host(0, 0, is_cordoned=is_closed), host(0, 1, ready="Unknown", is_cordoned=is_closed)]
+    claims = [
+        admitted("broken-v5e-0", RECOVERY_NAMESPACE),
+        admitted("run", "default", {JOB_UID_LABEL: "u"}),
+    ]
+    workers = [worker(n, f"0-{n}") for n in range(2)]
+
+    asked = changes(
+        hosts, 1, jobs=[our_job(AUTOMATIC)], workers=workers, claims=claims, refuses=refuses
+    )
+
+    statuses = [body["status"] for _, name, body in asked if name == "status"]
+    assert [each["conditions"][-1]["type"] for each in statuses] == expected
 
 
 def test_a_job_with_only_some_workers_on_an_unfit_slice_is_moved_at_no_cost():

@@ -2,10 +2,13 @@
 
 import pytest
 
+from pulumi_slicefleet.effects import Effect
+from pulumi_slicefleet.resources import POOL, rule_at
 from tests.sandbox.machine.moves import EVERYTHING
 from tests.sandbox.machine.mutants import MUTANTS
 from tests.sandbox.machine.projects import Projects
 from tests.sandbox.machine.search import play
+from tests.sandbox.machine.stack import TRANSFORMS
 
 
 @pytest.fixture(scope="module")
@@ -30,3 +33,10 @@ def test_each_fix_can_still_be_taken_out(mutant, tmp_path):
     for name, _, _ in mutant.substitutions:
         compile((source / name).read_text(), name, "exec")
     assert mutant.mix.keys() <= EVERYTHING.keys()
+
+
+def test_the_transforms_set_inputs_with_a_row_and_without():
+    """Else no move would try the rule that an unknown input counts as a loss."""
+    effects = {rule_at(POOL, f"nodeConfig.{name}").effect for name in TRANSFORMS}
+
+    assert effects == {Effect.REPLACE, Effect.UNKNOWN}

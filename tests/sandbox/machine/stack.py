@@ -14,7 +14,7 @@ SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 TRANSFORMS = {
     "serviceAccount": "other@my-project.iam.gserviceaccount.com",
     "oauthScopes": ["https://www.googleapis.com/auth/devstorage.read_only"],
-    "bootDiskKmsKey": "projects/my-project/locations/us-central2/keyRings/r/cryptoKeys/k",
+    "minCpuPlatform": "AMD Milan",
 }
 """What a transform may set in the slices' `nodeConfig`. Google replaces a pool over each."""
 
@@ -99,7 +99,7 @@ class Stack:
             "labels": keys.get("labels", {}),
             "serviceAccount": f"{self.name}-nodes@my-project.iam.gserviceaccount.com",
             "oauthScopes": SCOPES,
-            "bootDiskKmsKey": None,
+            "minCpuPlatform": None,
         } | self._transformed
 
 

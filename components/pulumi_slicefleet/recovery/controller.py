@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Protocol
 
 from pulumi_slicefleet.clients import kinds
@@ -29,6 +30,13 @@ _log = logging.getLogger(__name__)
 
 class Changes(Protocol):
     def change(self, method: str, path: str, body: Json | None = None) -> bool: ...
+
+
+class _Placeholders(Enum):
+    ADMITTED = auto()
+    COMING = auto()
+    """They will be within seconds."""
+    FAILED = auto()
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,9 @@ class Controller:
                 ]
                 self._remove_stuck_pods(workers[job.uid], hosts)
             # Before any restart, or a waiting job could be admitted to what that one lets go of.
-            giving_way = self._mind_the_quota(view, slices, unfit, jobs, workers)
+            placeholders, giving_way = self._mind_the_quota(view, slices, unfit, jobs, workers)
+            if placeholders is _Placeholders.COMING:
+                return
         to_restart = {job.uid for job in jobs if _fault_of(job, workers[job.uid])}
         for job in view.jobs:
             try:
@@ -122,10 +132,10 @@ class Controller:
         unfit: Mapping[str, str],
         jobs: Sequence[TrainingJob],
         workers: Mapping[str, Sequence[Worker]],
-    ) -> Sequence[tuple[Claim, str]]:
-        """Take the lost slices out of it. Gives the claims that then no longer fit, and why."""
+    ) -> tuple[_Placeholders, Sequence[tuple[Claim, str]]]:
+        """Take the lost slices out of it. Also gives the claims that no longer fit, and why."""
         if (queue := quota.placeholders_queue(view.queues)) is None:
-            return ()
+            return _Placeholders.FAILED, ()
         pools, queue_name = {host.name: host.pool for host in view.hosts}, queue["metadata"]["name"]
         at_work, ours = [w for w in view.workers if w.is_at_work], {job.key for job in jobs}
         in_use = {pools.get(each.node) for each in at_work}
@@ -150,28 +160,37 @@ class Controller:
                 why = _why_it_waits({pool: lost[pool] for pool in own & lost.keys()})
                 claims = quota.giving_way(flavor, usable, view.claims, unplaced)
                 evictions += [(claim, why) for claim in claims]
-        return evictions if self._keep_placeholders(wanted, queue_name, view) else ()
+        placeholders = self._keep_placeholders(wanted, queue_name, view)
+        return placeholders, evictions if placeholders is _Placeholders.ADMITTED else ()
 
     def _queue_again(self, claim: Claim, why: str, now: float) -> None:
         path = kinds.WORKLOADS.path(claim.name, "status", namespace=claim.namespace)
         if self._api.change("PATCH", path, claim.evicting(why, now)):
             _log.info("Queuing %s again. %s", claim.name, why)
 
-    def _keep_placeholders(self, wanted: Mapping[str, Flavor], queue: str, view: View) -> bool:
-        """True once all are admitted."""
+    def _keep_placeholders(
+        self, wanted: Mapping[str, Flavor], queue: str, view: View
+    ) -> _Placeholders:
         found = {claim.name: claim for claim in view.claims if claim.is_placeholder}
         path = kinds.WORKLOADS.path(namespace=names.RECOVERY_NAMESPACE)
         lacking = [n for n, f in wanted.items() if n not in found or not found[n].chips_of(f)]
-        admitted = []
+        is_coming, has_failed = False, False
         for name in lacking:
             if name not in found:
-                self._api.change("POST", path, quota.placeholder(name, wanted[name], queue))
-            admission = quota.admission(wanted[name], queue, view.now)
-            admitted.append(self._api.change("PATCH", f"{path}/{name}/status", admission))
+                made = quota.placeholder(name, wanted[name], queue)
+                has_failed |= not self._api.change("POST", path, made)
+                is_coming = True
+            elif found[name].awaits_a_verdict(view.now):
+                is_coming = True
+            else:
+                admission = quota.admission(wanted[name], queue, view.now)
+                has_failed |= not self._api.change("PATCH", f"{path}/{name}/status", admission)
         for name, claim in found.items():
             if name not in wanted or claim.eviction:
                 self._api.change("DELETE", f"{path}/{name}")
-        return all(admitted)
+        if has_failed:
+            return _Placeholders.FAILED
+        return _Placeholders.COMING if is_coming else _Placeholders.ADMITTED
 
     def _remove_stuck_pods(self, workers: Sequence[Worker], hosts: Mapping[str, Host]) -> None:
         """No kubelet will ever say that they have stopped. A live one keeps its grace period."""

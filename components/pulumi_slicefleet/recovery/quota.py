@@ -1,6 +1,6 @@
 """Keeping Kueue from counting a broken slice, with no edit to the quota that Pulumi owns.
 
-A placeholder Workload takes that slice's chips. It is written as admitted already, so Kueue
+A placeholder Workload takes that slice's chips. We write its admission ourselves, so Kueue
 evicts nobody to make room for it. The job that lost the slice is then queued again if it no longer
 fits, and Kueue's own rules say who gives way to it.
 """
@@ -8,13 +8,14 @@ fits, and Kueue's own rules say who gives way to it.
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from pulumi_slicefleet.clients.conditions import if_true, with_condition
+from pulumi_slicefleet.clients.conditions import condition, epoch, if_true, with_condition
 from pulumi_slicefleet.plain_data import Json, value_at
 from pulumi_slicefleet.recovery.hosts import Flavor
 from pulumi_slicefleet.spec import job_labels, names
 
 _HIGHEST_PRIORITY = 2**31 - 1
 _POD_SET = "slice"
+_SECONDS_FOR_A_VERDICT = 3
 _SUFFIXES = {"k": 10**3, "M": 10**6, "Ki": 2**10, "Mi": 2**20}
 
 
@@ -72,6 +73,11 @@ class Claim:
             if each.get("flavors", {}).get(names.TPU_RESOURCE) == flavor.name
         )
 
+    def awaits_a_verdict(self, now: float) -> bool:
+        """Kueue's scheduler has yet to say whether it fits, and is likely to."""
+        age = now - epoch(self.workload["metadata"]["creationTimestamp"])
+        return age < _SECONDS_FOR_A_VERDICT and not condition(self.workload, "QuotaReserved")
+
     def evicting(self, message: str, now: float) -> Json:
         """A patch of its status. For this reason Kueue queues it again in its old place."""
         conditions = with_condition(self.workload, "Evicted", "NodeFailures", message, now)
@@ -127,7 +133,7 @@ def placeholder(name: str, flavor: Flavor, queue: str) -> Json:
     """It asks for something that no queue has, so Kueue's scheduler never admits it.
 
     It still names a queue, or its end would not have Kueue look at the waiting jobs again. So the
-    scheduler refuses it once, and may write that over the admission, which is then made again.
+    scheduler refuses it once, and would write that over an admission that came first.
     """
     limits = {names.TPU_RESOURCE: flavor.chips_per_vm, names.BROKEN_LABEL: 1}
     pod = {"containers": [{"name": "none", "resources": {"limits": limits}}]}

@@ -1,6 +1,7 @@
 """What the controller asks of the cluster, in cases that the live tests do not reach."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -97,6 +98,25 @@ def admitted(name, namespace, labels=()):
     return Claim.of({"metadata": metadata, "spec": {}, **status})
 
 
+def pending(age, *conditions):
+    metadata = {"name": "broken-v5e-0", "namespace": RECOVERY_NAMESPACE}
+    metadata["creationTimestamp"] = datetime.fromtimestamp(NOW - age, UTC).isoformat()
+    return Claim({"metadata": metadata, "status": {"conditions": conditions}})
+
+
+@pytest.mark.parametrize(
+    ("claims", "expected"),
+    [
+        ([], ["workloads"]),
+        ([pending(1)], []),
+        ([pending(1, {"type": "QuotaReserved", "status": "False"})], ["status"]),
+        ([pending(3)], ["status"]),
+    ],
+)
+def test_a_placeholder_is_admitted_once_kueue_has_refused_it_or_had_time_to(claims, expected):
+    assert [name for _, name, _ in changes(whole(0), 2, claims=claims)] == expected
+
+
 def test_a_placeholder_is_admitted_again_when_kueues_late_refusal_undoes_it():
     claim = admitted("broken-v5e-0", RECOVERY_NAMESPACE)
     assert changes(whole(0), 2, claims=[claim]) == []
@@ -189,13 +209,29 @@ def test_a_job_is_queued_again_only_once_its_restart_is_counted(is_closed, refus
     assert [each["conditions"][-1]["type"] for each in statuses] == expected
 
 
+@pytest.mark.parametrize(
+    ("claims", "refuses", "is_restarted"),
+    [([], None, False), ([pending(1)], None, False), ([], "workloads", True)],
+)
+def test_a_restart_waits_for_the_placeholder_unless_none_can_be_made(claims, refuses, is_restarted):
+    hosts = [host(0, 0, is_cordoned=True), host(0, 1, ready="Unknown", is_cordoned=True)]
+    workers = [worker(n, f"0-{n}") for n in range(2)]
+
+    asked = changes(hosts, 1, jobs=[our_job()], workers=workers, claims=claims, refuses=refuses)
+
+    assert any("restarts" in body.get("status", {}) for _, _, body in asked) is is_restarted
+
+
 def test_a_job_with_only_some_workers_on_an_unfit_slice_is_moved_at_no_cost():
     job = our_job()
     hosts = [*whole(0), *(host(1, each, is_cordoned=True) for each in range(2))]
 
     def restarts(*nodes):
-        asked = changes(hosts, 2, jobs=[job], workers=[worker(*each) for each in enumerate(nodes)])
-        return [body["status"] for _, _, body in asked if "restarts" in body.get("status", {})]
+        workers = [worker(*each) for each in enumerate(nodes)]
+        claims = [admitted("broken-v5e-0", RECOVERY_NAMESPACE)]
+        asked = changes(hosts, 2, jobs=[job], workers=workers, claims=claims)
+        patches = [body["status"] for _, name, body in asked if name == "status"]
+        return [each for each in patches if "restarts" in each]
 
     (status,) = restarts("1-0", "")
     assert (status["restarts"], status["restartsCountTowardsMax"]) == (1, 0)

@@ -99,9 +99,11 @@ def test_a_job_leaves_a_dead_host_for_a_spare_and_the_repaired_slice_comes_back(
     assert pools_of(fleet, "train", 2) == set(SHARED) - {pool}
     me.sees("spare", state="preempted")
     assert closed(fleet) == [pool, pool]
-    first, second = attempts(me, "train", 1)
+    first, *between, last = attempts(me, "train", 1)
     assert (*verdict(first), first["node"]) == ("dead-host", "infrastructure", 1, 1, node)
-    assert (second["cause"], second["ended"]) == ("running", None)
+    # JobSet may make a pod in the moment between the restart and Kueue's suspension.
+    assert [each["cause"] for each in between] in ([], ["requeued"])
+    assert (last["cause"], last["ended"]) == ("running", None)
     assert verdict(attempts(me, "spare", 1)[0]) == ("preempted", "queue", None, None)
 
     other = me.worker("train", 2)["spec"]["nodeName"]

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from pulumi_slicefleet.plain_data import Json
 
@@ -26,6 +26,10 @@ _WATCH_SECONDS = 300
 _OVERTAKEN = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT)
 
 _log = logging.getLogger(__name__)
+
+
+class Changes(Protocol):
+    def change(self, method: str, path: str, body: Json | None = None) -> bool: ...
 
 
 class Api:

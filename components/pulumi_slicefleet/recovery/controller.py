@@ -2,21 +2,22 @@
 
 import json
 import logging
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from enum import Enum, auto
-from typing import Protocol
 
 from pulumi_slicefleet.clients import kinds
 from pulumi_slicefleet.plain_data import Json
 from pulumi_slicefleet.recovery import causes, quota
+from pulumi_slicefleet.recovery.api import Changes
 from pulumi_slicefleet.recovery.attempts import MOST_IN_A_ROW, as_annotation
 from pulumi_slicefleet.recovery.diagnosis import diagnose
 from pulumi_slicefleet.recovery.hosts import Fault, Flavor, Host, Slice, are_many_dark, slices_of
 from pulumi_slicefleet.recovery.jobs import GIVEN_UP, TrainingJob, is_out_of_time
 from pulumi_slicefleet.recovery.ledger import Ledger, chips_by_holder
+from pulumi_slicefleet.recovery.placeholders import Placeholders, Standing, placeholder_names
 from pulumi_slicefleet.recovery.quota import Claim
 from pulumi_slicefleet.recovery.roster import Roster, is_over, oldest_attempt, unrecorded
 from pulumi_slicefleet.recovery.workers import Worker
@@ -24,19 +25,9 @@ from pulumi_slicefleet.spec import job_labels, names
 from pulumi_slicefleet.spec.job_layout import is_up
 
 _PATCHES_AT_ONCE = 16
+_SECONDS_FOR_A_RESTART = 30
 
 _log = logging.getLogger(__name__)
-
-
-class Changes(Protocol):
-    def change(self, method: str, path: str, body: Json | None = None) -> bool: ...
-
-
-class _Placeholders(Enum):
-    ADMITTED = auto()
-    COMING = auto()
-    """They will be within seconds."""
-    FAILED = auto()
 
 
 @dataclass(frozen=True)
@@ -56,6 +47,9 @@ class Controller:
     def __init__(self, api: Changes, flavors: Sequence[Flavor]) -> None:
         self._api, self._flavors, self._roster = api, flavors, Roster()
         self._ledger, self._is_holding = Ledger(), False
+        self._placeholders = Placeholders(api)
+        self._restart_due: dict[str, float] = {}
+        """Since when, by the job's UID."""
 
     def act(self, view: View) -> None:
         hosts, slices = {h.name: h for h in view.hosts}, slices_of(view.hosts, self._flavors)
@@ -87,10 +81,11 @@ class Controller:
                 ]
                 self._remove_stuck_pods(workers[job.uid], hosts)
             # Before any restart, or a waiting job could be admitted to what that one lets go of.
-            placeholders, giving_way = self._mind_the_quota(view, slices, unfit, jobs, workers)
-            if placeholders is _Placeholders.COMING:
+            standing, giving_way = self._mind_the_quota(view, slices, unfit, jobs, workers)
+            if standing is Standing.COMING:
                 return
-        to_restart = {job.uid for job in jobs if _fault_of(job, workers[job.uid])}
+        faulted = (job.uid for job in jobs if _fault_of(job, workers[job.uid]))
+        self._restart_due = {uid: self._restart_due.get(uid, view.now) for uid in faulted}
         for job in view.jobs:
             try:
                 if job.is_ours and self._record(job, workers[job.uid]):
@@ -98,13 +93,11 @@ class Controller:
                 if job.is_suspended and is_out_of_time(evictions.get(job.uid, {})):
                     self._end_out_of_time(job, view.now)
                 elif job.is_ours and self._steer(job, workers[job.uid], slices, view.now):
-                    to_restart.discard(job.uid)
+                    self._restart_due.pop(job.uid, None)
             except Exception:  # a JobSet is anyone's to write, and must hold up no other
                 _log.exception("Cannot look after %s/%s.", *job.key)
-        # An eviction keeps the JobSet changing, and a restart that came after it could be lost.
         for claim, why in giving_way:
-            if claim.job_uid not in to_restart:
-                self._queue_again(claim, why, view.now)
+            self._queue_again(claim, why, view.now)
 
     def _holds(self, slices: Mapping[str, Slice], now: float) -> bool:
         if (is_holding := are_many_dark(slices.values(), now)) != self._is_holding:
@@ -132,10 +125,10 @@ class Controller:
         unfit: Mapping[str, str],
         jobs: Sequence[TrainingJob],
         workers: Mapping[str, Sequence[Worker]],
-    ) -> tuple[_Placeholders, Sequence[tuple[Claim, str]]]:
+    ) -> tuple[Standing, Sequence[tuple[Claim, str]]]:
         """Take the lost slices out of it. Also gives the claims that no longer fit, and why."""
         if (queue := quota.placeholders_queue(view.queues)) is None:
-            return _Placeholders.FAILED, ()
+            return Standing.FAILED, ()
         pools, queue_name = {host.name: host.pool for host in view.hosts}, queue["metadata"]["name"]
         at_work, ours = [w for w in view.workers if w.is_at_work], {job.key for job in jobs}
         in_use = {pools.get(each.node) for each in at_work}
@@ -155,42 +148,21 @@ class Controller:
             own = {pool for pool, each in slices.items() if each.flavor is flavor}
             usable = len(own.union(flavor.flex_pools) - lost.keys())
             missing = quota.slices_in_quota(queue, flavor) - usable
-            wanted |= dict.fromkeys(quota.placeholder_names(flavor, missing, queue_name), flavor)
+            wanted |= dict.fromkeys(placeholder_names(flavor, missing, queue_name), flavor)
             if missing > 0:
                 why = _why_it_waits({pool: lost[pool] for pool in own & lost.keys()})
                 claims = quota.giving_way(flavor, usable, view.claims, unplaced)
                 evictions += [(claim, why) for claim in claims]
-        placeholders = self._keep_placeholders(wanted, queue_name, view)
-        return placeholders, evictions if placeholders is _Placeholders.ADMITTED else ()
+        standing = self._placeholders.keep(wanted, queue_name, view.claims, view.now)
+        return standing, evictions if standing is Standing.ADMITTED else ()
 
     def _queue_again(self, claim: Claim, why: str, now: float) -> None:
+        """Its restart goes first: an eviction keeps the JobSet changing, so one could be lost."""
+        if now - self._restart_due.get(claim.job_uid, -math.inf) < _SECONDS_FOR_A_RESTART:
+            return
         path = kinds.WORKLOADS.path(claim.name, "status", namespace=claim.namespace)
         if self._api.change("PATCH", path, claim.evicting(why, now)):
             _log.info("Queuing %s again. %s", claim.name, why)
-
-    def _keep_placeholders(
-        self, wanted: Mapping[str, Flavor], queue: str, view: View
-    ) -> _Placeholders:
-        found = {claim.name: claim for claim in view.claims if claim.is_placeholder}
-        path = kinds.WORKLOADS.path(namespace=names.RECOVERY_NAMESPACE)
-        lacking = [n for n, f in wanted.items() if n not in found or not found[n].chips_of(f)]
-        is_coming, has_failed = False, False
-        for name in lacking:
-            if name not in found:
-                made = quota.placeholder(name, wanted[name], queue)
-                has_failed |= not self._api.change("POST", path, made)
-                is_coming = True
-            elif found[name].awaits_a_verdict(view.now):
-                is_coming = True
-            else:
-                admission = quota.admission(wanted[name], queue, view.now)
-                has_failed |= not self._api.change("PATCH", f"{path}/{name}/status", admission)
-        for name, claim in found.items():
-            if name not in wanted or claim.eviction:
-                self._api.change("DELETE", f"{path}/{name}")
-        if has_failed:
-            return _Placeholders.FAILED
-        return _Placeholders.COMING if is_coming else _Placeholders.ADMITTED
 
     def _remove_stuck_pods(self, workers: Sequence[Worker], hosts: Mapping[str, Host]) -> None:
         """No kubelet will ever say that they have stopped. A live one keeps its grace period."""

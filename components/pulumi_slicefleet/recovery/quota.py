@@ -1,21 +1,17 @@
 """Keeping Kueue from counting a broken slice, with no edit to the quota that Pulumi owns.
 
-A placeholder Workload takes that slice's chips. We write its admission ourselves, so Kueue
-evicts nobody to make room for it. The job that lost the slice is then queued again if it no longer
-fits, and Kueue's own rules say who gives way to it.
+A placeholder Workload takes that slice's chips. The job that lost the slice is then queued again if
+it no longer fits, and Kueue's own rules say who gives way to it.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from pulumi_slicefleet.clients.conditions import condition, epoch, if_true, with_condition
+from pulumi_slicefleet.clients.conditions import if_true, with_condition
 from pulumi_slicefleet.plain_data import Json, value_at
 from pulumi_slicefleet.recovery.hosts import Flavor
 from pulumi_slicefleet.spec import job_labels, names
 
-_HIGHEST_PRIORITY = 2**31 - 1
-_POD_SET = "slice"
-_SECONDS_FOR_A_VERDICT = 3
 _SUFFIXES = {"k": 10**3, "M": 10**6, "Ki": 2**10, "Mi": 2**20}
 
 
@@ -73,11 +69,6 @@ class Claim:
             if each.get("flavors", {}).get(names.TPU_RESOURCE) == flavor.name
         )
 
-    def awaits_a_verdict(self, now: float) -> bool:
-        """Kueue's scheduler has yet to say whether it fits, and is likely to."""
-        age = now - epoch(self.workload["metadata"]["creationTimestamp"])
-        return age < _SECONDS_FOR_A_VERDICT and not condition(self.workload, "QuotaReserved")
-
     def evicting(self, message: str, now: float) -> Json:
         """A patch of its status. For this reason Kueue queues it again in its old place."""
         conditions = with_condition(self.workload, "Evicted", "NodeFailures", message, now)
@@ -121,49 +112,6 @@ def giving_way(
             chosen.append(claim)
             over -= claim.chips_of(flavor)
     return chosen
-
-
-def placeholder_names(flavor: Flavor, count: int, queue: str) -> Sequence[str]:
-    """A Workload cannot change its queue, so each queue's have names of their own."""
-    prefix = "broken" if queue == names.CLUSTER_QUEUE else queue
-    return [f"{prefix}-{flavor.name}-{index}" for index in range(count)]
-
-
-def placeholder(name: str, flavor: Flavor, queue: str) -> Json:
-    """It asks for something that no queue has, so Kueue's scheduler never admits it.
-
-    It still names a queue, or its end would not have Kueue look at the waiting jobs again. So the
-    scheduler refuses it once, and would write that over an admission that came first.
-    """
-    limits = {names.TPU_RESOURCE: flavor.chips_per_vm, names.BROKEN_LABEL: 1}
-    pod = {"containers": [{"name": "none", "resources": {"limits": limits}}]}
-    pods = {"name": _POD_SET, "count": flavor.vms, "template": {"spec": pod}}
-    return {
-        "apiVersion": job_labels.KUEUE_API,
-        "kind": "Workload",
-        "metadata": {"name": name},
-        "spec": {
-            "queueName": local_queue_of(queue),
-            "priority": _HIGHEST_PRIORITY,
-            "podSets": [pods],
-        },
-    }
-
-
-def admission(flavor: Flavor, queue: str, now: float) -> Json:
-    """A patch of a placeholder's status."""
-    assignment = {
-        "name": _POD_SET,
-        "count": flavor.vms,
-        "flavors": {names.TPU_RESOURCE: flavor.name},
-        "resourceUsage": {names.TPU_RESOURCE: flavor.chips},
-    }
-    conditions = [
-        with_condition({}, kind, "BrokenSlice", "It stands for a broken slice.", now)[0]
-        for kind in ("QuotaReserved", "Admitted", "PodsReady")
-    ]
-    admitted = {"clusterQueue": queue, "podSetAssignments": [assignment]}
-    return {"status": {"admission": admitted, "conditions": conditions}}
 
 
 def _count(quantity: object) -> int:

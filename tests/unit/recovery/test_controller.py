@@ -1,15 +1,14 @@
 """What the controller asks of the cluster, in cases that the live tests do not reach."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import pytest
 
 from pulumi_slicefleet.clients.conditions import condition
-from pulumi_slicefleet.recovery import quota
 from pulumi_slicefleet.recovery.controller import Controller, View
 from pulumi_slicefleet.recovery.hosts import Flavor, Host
 from pulumi_slicefleet.recovery.jobs import TrainingJob
+from pulumi_slicefleet.recovery.placeholders import admission
 from pulumi_slicefleet.recovery.quota import Claim
 from pulumi_slicefleet.recovery.workers import Worker
 from pulumi_slicefleet.spec.job_labels import AUTOMATIC, JOB_UID_LABEL
@@ -37,22 +36,23 @@ def whole(*pools):
     return [host(pool, index) for pool in pools for index in range(2)]
 
 
-def changes(hosts, slices, flavor=FLAVOR, jobs=(), workers=(), claims=(), refuses=None):
+def view(hosts, slices, jobs=(), workers=(), claims=()):
     chips = {
         "name": "v5e",
         "resources": [{"name": "google.com/tpu", "nominalQuota": str(8 * slices)}],
     }
-    asked = Recorder()
-    asked.refuses = refuses
     queue = {
         "metadata": {"name": "cluster-queue"},
         "spec": {"resourceGroups": [{"flavors": [chips]}]},
     }
-    Controller(asked, [flavor]).act(
-        View(
-            NOW, hosts, jobs, workers, [], claims, [queue, queue | {"metadata": {"name": "other"}}]
-        )
-    )
+    queues = [queue, queue | {"metadata": {"name": "other"}}]
+    return View(NOW, hosts, jobs, workers, [], claims, queues)
+
+
+def changes(hosts, slices, flavor=FLAVOR, refuses=None, **more):
+    asked = Recorder()
+    asked.refuses = refuses
+    Controller(asked, [flavor]).act(view(hosts, slices, **more))
     return asked
 
 
@@ -94,27 +94,37 @@ def admitted(name, namespace, labels=()):
     """The Workload of one slice."""
     metadata = {"name": name, "namespace": namespace, "labels": dict(labels)}
     metadata |= {"resourceVersion": "1", "creationTimestamp": "1970-01-01T00:00:00Z"}
-    status = quota.admission(FLAVOR, "cluster-queue", NOW)
+    status = admission(FLAVOR, "cluster-queue", NOW)
     return Claim.of({"metadata": metadata, "spec": {}, **status})
 
 
-def pending(age, *conditions):
+def pending(*conditions):
     metadata = {"name": "broken-v5e-0", "namespace": RECOVERY_NAMESPACE}
-    metadata["creationTimestamp"] = datetime.fromtimestamp(NOW - age, UTC).isoformat()
     return Claim({"metadata": metadata, "status": {"conditions": conditions}})
 
 
 @pytest.mark.parametrize(
-    ("claims", "expected"),
+    ("seconds", "claims", "expected"),
     [
-        ([], ["workloads"]),
-        ([pending(1)], []),
-        ([pending(1, {"type": "QuotaReserved", "status": "False"})], ["status"]),
-        ([pending(3)], ["status"]),
+        (1, [], []),
+        (1, [pending()], []),
+        (1, [pending({"type": "QuotaReserved", "status": "False"})], ["admission", "restarts"]),
+        (3, [pending()], ["admission", "restarts"]),
+        (3, [], ["POST", "restarts"]),
     ],
 )
-def test_a_placeholder_is_admitted_once_kueue_has_refused_it_or_had_time_to(claims, expected):
-    assert [name for _, name, _ in changes(whole(0), 2, claims=claims)] == expected
+def test_a_placeholder_and_then_a_restart_wait_a_moment_for_kueues_refusal(
+    seconds, claims, expected
+):
+    hosts = [host(0, 0, is_cordoned=True), host(0, 1, ready="Unknown", is_cordoned=True)]
+    seen = view(hosts, 1, [our_job()], [worker(n, f"0-{n}") for n in range(2)])
+    controller = Controller(asked := Recorder(), [FLAVOR])
+
+    controller.act(seen)
+    controller.act(replace(seen, now=NOW + seconds, claims=claims))
+
+    first_fields = [next(iter(body.get("status", [method]))) for method, _, body in asked]
+    assert first_fields == ["POST", *expected]
 
 
 def test_a_placeholder_is_admitted_again_when_kueues_late_refusal_undoes_it():
@@ -124,7 +134,7 @@ def test_a_placeholder_is_admitted_again_when_kueues_late_refusal_undoes_it():
     condition(claim.workload, "QuotaReserved").update(status="False", reason="Pending")
 
     assert changes(whole(0), 2, claims=[claim]) == [
-        ("PATCH", "status", quota.admission(FLAVOR, "cluster-queue", NOW))
+        ("PATCH", "status", admission(FLAVOR, "cluster-queue", NOW))
     ]
 
 
@@ -209,17 +219,31 @@ def test_a_job_is_queued_again_only_once_its_restart_is_counted(is_closed, refus
     assert [each["conditions"][-1]["type"] for each in statuses] == expected
 
 
-@pytest.mark.parametrize(
-    ("claims", "refuses", "is_restarted"),
-    [([], None, False), ([pending(1)], None, False), ([], "workloads", True)],
-)
-def test_a_restart_waits_for_the_placeholder_unless_none_can_be_made(claims, refuses, is_restarted):
+def test_a_job_is_restarted_though_no_placeholder_can_be_made():
     hosts = [host(0, 0, is_cordoned=True), host(0, 1, ready="Unknown", is_cordoned=True)]
     workers = [worker(n, f"0-{n}") for n in range(2)]
 
-    asked = changes(hosts, 1, jobs=[our_job()], workers=workers, claims=claims, refuses=refuses)
+    *_, (_, _, patch) = changes(
+        hosts, 1, jobs=[our_job(AUTOMATIC)], workers=workers, refuses="workloads"
+    )
 
-    assert any("restarts" in body.get("status", {}) for _, _, body in asked) is is_restarted
+    assert patch["status"]["restarts"] == 1
+
+
+def test_a_job_that_cannot_be_restarted_is_queued_again_all_the_same():
+    hosts = [host(0, 0), host(0, 1, ready="Unknown")]
+    claims = [
+        admitted("broken-v5e-0", RECOVERY_NAMESPACE),
+        admitted("run", "default", {JOB_UID_LABEL: "u"}),
+    ]
+    seen = view(hosts, 1, [our_job()], [worker(n, f"0-{n}") for n in range(2)], claims)
+    controller = Controller(asked := Recorder(), [FLAVOR])
+
+    def evictions(seconds):
+        controller.act(replace(seen, now=NOW + seconds))
+        return sum("Evicted" in str(body) for _, _, body in asked)
+
+    assert [evictions(0), evictions(29), evictions(30)] == [0, 0, 1]
 
 
 def test_a_job_with_only_some_workers_on_an_unfit_slice_is_moved_at_no_cost():

@@ -94,6 +94,9 @@ class Trial:
         if self._repair:
             self._repair.join()
             time.sleep(3)
+        # It may be restarting once more by now, and that must not pass for the next recovery.
+        last = self._progress()
+        wait_for("another step", lambda: self._progress() != last, _PATIENCE)
 
     def _befall(self, fault: Fault) -> Recovery:
         hosts, pods = self._hosts, self._fleet.cluster.pods.wait_ready("train", 4)
